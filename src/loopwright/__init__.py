@@ -1,0 +1,1 @@
+"""A loop compiler for MLIR that never changes a result."""

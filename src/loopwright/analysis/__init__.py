@@ -1,0 +1,1 @@
+"""Facts about programs: aliasing, iteration domains, loop nests and their dependences."""

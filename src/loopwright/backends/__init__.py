@@ -1,0 +1,1 @@
+"""From IR to values and machine code."""

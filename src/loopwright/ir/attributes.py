@@ -1,0 +1,112 @@
+"""The constants that ops carry. They are immutable and compare by structure."""
+
+from __future__ import annotations
+
+import struct
+from dataclasses import dataclass
+
+from .types import I64, Extent, FloatType, MemRefType, Type
+
+
+class Attribute:
+    __slots__ = ()
+
+
+@dataclass(frozen=True, slots=True)
+class UnitAttr(Attribute):
+    pass
+
+
+@dataclass(frozen=True, slots=True)
+class IntegerAttr(Attribute):
+    """`value` is signed, except that i1 holds 0 or 1 and an unsigned type is unsigned."""
+
+    value: int
+    type: Type = I64
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class FloatAttr(Attribute):
+    """`value` is already rounded to `type`. Equality is of bits: 0.0 is not -0.0."""
+
+    value: float
+    type: FloatType
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, FloatAttr) and self._key() == other._key()
+
+    def __hash__(self) -> int:
+        return hash(self._key())
+
+    def _key(self) -> tuple[bytes, FloatType]:
+        return struct.pack("d", self.value), self.type
+
+
+@dataclass(frozen=True, slots=True)
+class StringAttr(Attribute):
+    value: str
+
+
+@dataclass(frozen=True, slots=True)
+class SymbolRefAttr(Attribute):
+    name: str
+    nested: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class TypeAttr(Attribute):
+    value: Type
+
+
+@dataclass(frozen=True, slots=True)
+class ArrayAttr(Attribute):
+    elements: tuple[Attribute, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class DictionaryAttr(Attribute):
+    entries: tuple[tuple[str, Attribute], ...]  # sorted by name
+
+
+@dataclass(frozen=True, slots=True)
+class DenseArrayAttr(Attribute):
+    """`array<i32: 1, 2>`, for integers."""
+
+    element: Type
+    values: tuple[int, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class DenseElementsAttr(Attribute):
+    """`dense<...>`: the elements in row-major order, or one that stands for all."""
+
+    type: Type
+    elements: tuple[IntegerAttr | FloatAttr, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class StridedLayout(Attribute):
+    strides: tuple[Extent, ...]
+    offset: Extent = 0
+
+
+@dataclass(frozen=True, slots=True)
+class OpaqueAttr(Attribute):
+    """An attribute that we only pass through, such as `#gpu.address_space<global>`."""
+
+    text: str
+
+
+UNIT = UnitAttr()
+
+
+def strided_layout(memref: MemRefType) -> StridedLayout | None:
+    """The strides and offset of a memref, in elements, or None if its layout has none."""
+    if memref.layout is not None:
+        return memref.layout if isinstance(memref.layout, StridedLayout) else None
+    strides: list[Extent] = []
+    stride: Extent = 1
+    for extent in reversed(memref.shape):
+        strides.append(stride)
+        stride = None if stride is None or extent is None else stride * extent
+    return StridedLayout(tuple(reversed(strides)))

@@ -1,0 +1,86 @@
+"""Places in the user's program, and what we have to say about them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+
+class Source:
+    """The text of one input, under the name that messages call it."""
+
+    __slots__ = ("name", "text")
+
+    def __init__(self, text: str, name: str = "<input>") -> None:
+        self.text = text
+        self.name = name
+
+
+class Location(NamedTuple):
+    """An offset in a source. Lines and columns are worked out only for a message."""
+
+    source: Source
+    offset: int
+
+    @property
+    def line(self) -> int:
+        return self.source.text.count("\n", 0, self.offset) + 1
+
+    @property
+    def column(self) -> int:
+        return self.offset - self.source.text.rfind("\n", 0, self.offset)
+
+    def excerpt(self, width: int = 160) -> str:
+        """The line, cut to `width` characters either side of the place, over a caret."""
+        text = self.source.text
+        start = max(self.offset - self.column + 1, self.offset - width)
+        line = text[start : self.offset + width].partition("\n")[0].rstrip()
+        indent = "".join(c if c == "\t" else " " for c in text[start : self.offset])
+        return f"{line}\n{indent}^"
+
+    def __str__(self) -> str:
+        return f"{self.source.name}:{self.line}:{self.column}"
+
+
+Severity = Literal["error", "warning", "remark", "note"]
+
+
+@dataclass(frozen=True, slots=True)
+class Diagnostic:
+    severity: Severity
+    message: str
+    location: Location | None = None
+    notes: tuple[Diagnostic, ...] = ()
+
+    def __str__(self) -> str:
+        text = f"{self.severity}: {self.message}"
+        if self.location:
+            text = f"{self.location}: {text}\n{self.location.excerpt()}"
+        return "\n".join([text, *map(str, self.notes)])
+
+
+def note(message: str, location: Location | None = None) -> Diagnostic:
+    return Diagnostic("note", message, location)
+
+
+class LoopwrightError(Exception):
+    """A fault in the user's input. The library raises it; the command line prints it."""
+
+    def __init__(self, message: str, location: Location | None = None, *notes: Diagnostic) -> None:
+        super().__init__(message)
+        self.diagnostic = Diagnostic("error", message, location, notes)
+
+    def __str__(self) -> str:
+        return str(self.diagnostic)
+
+
+class ParseError(LoopwrightError):
+    """The text is not MLIR that we can read."""
+
+
+class VerifyError(LoopwrightError):
+    """The program breaks a rule of one of its ops."""
+
+
+class ExecutionError(LoopwrightError):
+    """A running program did what has no meaning, or holds an op that cannot be run."""

@@ -1,0 +1,92 @@
+"""The types of values. They are immutable and compare by structure."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
+
+if TYPE_CHECKING:
+    from .attributes import Attribute
+
+Extent = int | None  # None is MLIR's `?`
+
+
+class Type:
+    __slots__ = ()
+
+
+@dataclass(frozen=True, slots=True)
+class IndexType(Type):
+    @property
+    def width(self) -> int:
+        return 64
+
+
+@dataclass(frozen=True, slots=True)
+class IntegerType(Type):
+    width: int
+    signedness: Literal["", "s", "u"] = ""
+
+
+@dataclass(frozen=True, slots=True)
+class FloatType(Type):
+    name: str
+    width: int
+
+
+@dataclass(frozen=True, slots=True)
+class FunctionType(Type):
+    inputs: tuple[Type, ...]
+    results: tuple[Type, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class VectorType(Type):
+    shape: tuple[int, ...]
+    element: Type
+    scalable: tuple[int, ...] = ()  # the axes written `[n]`
+
+
+@dataclass(frozen=True, slots=True)
+class MemRefType(Type):
+    shape: tuple[Extent, ...]
+    element: Type
+    layout: Attribute | None = None  # None is row-major
+    memory_space: Attribute | None = None
+
+    @property
+    def rank(self) -> int:
+        return len(self.shape)
+
+
+@dataclass(frozen=True, slots=True)
+class UnrankedMemRefType(Type):
+    element: Type
+    memory_space: Attribute | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class TensorType(Type):
+    shape: tuple[Extent, ...] | None  # None is unranked
+    element: Type
+    encoding: Attribute | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class OpaqueType(Type):
+    """A type that we only pass through, such as `!llvm.ptr`."""
+
+    text: str
+
+
+INDEX = IndexType()
+I1, I8, I16, I32, I64 = (IntegerType(width) for width in (1, 8, 16, 32, 64))
+F16, F32, F64 = (FloatType(f"f{width}", width) for width in (16, 32, 64))
+BF16 = FloatType("bf16", 16)
+
+ScalarType = IndexType | IntegerType | FloatType
+
+
+def element_type(type_: Type) -> Type:
+    """The element of a vector or tensor; any other type is its own element."""
+    return type_.element if isinstance(type_, VectorType | TensorType) else type_

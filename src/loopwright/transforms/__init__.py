@@ -1,0 +1,1 @@
+"""One transformation a module: a check that returns evidence, then a rewrite."""
