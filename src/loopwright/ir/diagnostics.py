@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -72,6 +73,19 @@ class LoopwrightError(Exception):
 
     def __str__(self) -> str:
         return str(self.diagnostic)
+
+
+class UsageError(LoopwrightError):
+    """The command line, or an option on it, is wrong."""
+
+    @staticmethod
+    def unknown(kind: str, name: str, known: Iterable[str]) -> UsageError:
+        """The error for a name that does not exist, with the one that was probably meant."""
+        from difflib import get_close_matches
+
+        near = get_close_matches(name, list(known), n=1, cutoff=0.7)
+        hint = f"did you mean '{near[0]}'?" if near else "--help lists them"
+        return UsageError(f"unknown {kind} '{name}'; {hint}")
 
 
 class ParseError(LoopwrightError):
