@@ -1,0 +1,282 @@
+"""Reads ops, blocks and regions, and binds the names of values.
+
+An op's `parse` method calls the public methods here and those inherited: tokens and lists from
+`Lexer`, types from `TypeParser`, attributes from `AttributeParser`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from loopwright.ir.attributes import Attribute, DictionaryAttr
+from loopwright.ir.core import Block, Operation, Region, Value
+from loopwright.ir.diagnostics import ParseError, Source, note
+from loopwright.ir.types import INDEX, Type
+
+from .attribute_parser import AttributeParser
+from .dialect import CustomOp, FindDialect
+from .scopes import BlockNames, Name, ValueNames
+
+Argument = tuple[Name, Type]  # of a region's entry block, when the op's syntax declares it
+
+_PREFIXES_ONCE_OPTIONAL = ("func", "arith", "memref", "cf", "math")
+
+
+class Parser(AttributeParser):
+    def __init__(
+        self,
+        source: Source,
+        find_dialect: FindDialect,
+        *,
+        allow_unregistered: bool = True,
+        start: int = 0,
+        end: int | None = None,
+    ) -> None:
+        super().__init__(source, find_dialect, allow_unregistered, start, end)
+        self._values = ValueNames(self)
+        self._blocks = BlockNames(self)
+        self._default_dialect = "builtin"
+        self._classes: dict[str, type[CustomOp]] = {}
+
+    def file(self) -> Block:
+        """All of the input: ops, among definitions of aliases."""
+        block = Block()
+        while self.token:
+            if self.token[0] in "#!":
+                self.alias_definition()
+            elif self.token == "{-#":
+                raise self.error("resource sections ('{-# ... #-}') are not supported")
+            else:
+                block.insert(self._operation())
+        self._blocks.finish()
+        self._values.finish()
+        return block
+
+    # Operands. Most syntax names them before their types, so they are resolved in a second step.
+
+    @property
+    def at_operand(self) -> bool:
+        return self.token[:1] == "%"
+
+    def operand(self) -> Name:
+        token = self.token
+        if len(token) < 2 or token[0] != "%":
+            raise self.expected("a value such as '%name'")
+        name = (token, self._match.start(1))
+        self.advance()
+        return name
+
+    def operands(self) -> list[Name]:
+        """`%a, %b`, or nothing."""
+        return self.separated(self.operand) if self.token[:1] == "%" else []
+
+    def resolve(self, name: Name, type_: Type) -> Value:
+        """The value of this name, which must have this type. It may be defined further on."""
+        return self._values.use(name, type_)
+
+    def resolve_all(self, names: Sequence[Name], types: Sequence[Type]) -> list[Value]:
+        if len(names) != len(types):
+            offset = names[0][1] if names else self.previous_end
+            raise self.error(f"{len(names)} operands are given, but {len(types)} types", offset)
+        return list(map(self._values.use, names, types))
+
+    def value(self, type_: Type) -> Value:
+        """An operand whose type is already known."""
+        return self._values.use(self.operand(), type_)
+
+    def index(self) -> Value:
+        return self._values.use(self.operand(), INDEX)
+
+    def indices(self, brackets: str = "[]") -> list[Value]:
+        """`[%i, %j]`, all of type index."""
+        return self.delimited(brackets, self.index)
+
+    def typed_values(self) -> list[Value]:
+        """`%a, %b : f32, i32`, or nothing."""
+        names = self.operands()
+        return self.resolve_all(names, self.colon_types()) if names else []
+
+    def mixed_indices(self, brackets: str = "[]") -> list[int | Value]:
+        """`[%i, 4]`: index values and integers."""
+        return self.delimited(brackets, lambda: self.index() if self.at_operand else self.integer())
+
+    # Regions and blocks
+
+    def argument(self) -> Argument:
+        """`%name: type`."""
+        name = self.operand()
+        return name, self.colon_type()
+
+    def assignments(self) -> tuple[list[Name], list[Name]]:
+        """`(%a = %x, %b = %y)`: the names that a region binds, and their first values."""
+        pairs = self.delimited("()", self._assignment)
+        return [bound for bound, _ in pairs], [initial for _, initial in pairs]
+
+    def _assignment(self) -> tuple[Name, Name]:
+        bound = self.operand()
+        self.expect("=")
+        return bound, self.operand()
+
+    def region(self, arguments: Sequence[Argument] = ()) -> Region:
+        """`{ ... }`. With no arguments, `{}` is a region of no blocks."""
+        self.enter()
+        self.expect("{")
+        self._values.open_scope()
+        outer_blocks, self._blocks = self._blocks, BlockNames(self)
+        region = Region()
+        if arguments and self.token[:1] == "^":
+            raise self.error("the entry block takes no label, for the op names its arguments")
+        if arguments or self.token[:1] not in ("}", "^"):
+            region.append(Block())
+            for argument in arguments:
+                self._bind_argument(region.blocks[0], argument)
+            self._block_body(region.blocks[0])
+        while not self.accept("}"):
+            region.append(self._block_header())
+            self._block_body(region.blocks[-1])
+        self._blocks.finish()
+        self._blocks = outer_blocks
+        self._values.close_scope()
+        self.leave()
+        return region
+
+    def successor(self) -> Block:
+        """`^label`."""
+        return self._blocks.use(self._label())
+
+    def _label(self) -> Name:
+        if len(self.token) < 2 or self.token[0] != "^":
+            raise self.expected("a block such as '^name'")
+        offset = self.offset
+        return self.advance(), offset
+
+    def _block_header(self) -> Block:
+        block = self._blocks.define(self._label())
+        if self.token == "(":
+            self.delimited("()", lambda: self._block_argument(block))
+        self.expect(":")
+        return block
+
+    def _block_argument(self, block: Block) -> None:
+        self._bind_argument(block, self.argument())
+        self.skip_location()
+
+    def _bind_argument(self, block: Block, argument: Argument) -> None:
+        name, type_ = argument
+        self._values.define(name, [block.add_argument(type_)])
+
+    def _block_body(self, block: Block) -> None:
+        while self.token != "}" and self.token[:1] != "^":
+            block.insert(self._operation())
+
+    def skip_location(self) -> None:
+        """Pass over a `loc(...)`. Our messages point into the text that we were given."""
+        if self.accept("loc"):
+            if self.token != "(":
+                raise self.expected("'('")
+            self.bracketed_text()
+
+    # Ops
+
+    def _operation(self) -> Operation:
+        groups = []
+        if self.token[:1] == "%":
+            groups = self.separated(self._result_group)
+            self.expect("=")
+        location = self.location()
+        op = self._generic_op() if self.token[:1] == '"' else self._custom_op()
+        op.location = location
+        if isinstance(op, CustomOp):
+            op.normalize()
+        if self.token == "loc":
+            self.skip_location()
+        if groups:
+            self._bind_results(groups, op)
+        return op
+
+    def _result_group(self) -> tuple[Name, int]:
+        """`%name`, or `%name:count`."""
+        name = self.operand()
+        if self.token != ":":
+            return name, 1
+        self.advance()
+        count = self.natural()
+        if not count:
+            raise self.error("a name must stand for at least one result", name[1])
+        return name, count
+
+    def _bind_results(self, groups: list[tuple[Name, int]], op: Operation) -> None:
+        bound = 0
+        for name, count in groups:
+            self._values.define(name, op.results[bound : bound + count])
+            bound += count
+        if bound != len(op.results):
+            message = f"operation defines {len(op.results)} results, but {bound} are named"
+            raise self.error(message, groups[0][0][1])
+
+    def _find_class(self, name: str) -> type[CustomOp] | None:
+        if name not in self._classes:
+            dialect = self.find_dialect(name.partition(".")[0])
+            if not dialect or name not in dialect.ops:
+                return None
+            self._classes[name] = dialect.ops[name]
+        return self._classes[name]
+
+    def _custom_op(self) -> Operation:
+        name = self.token
+        cls = self._classes.get(name)
+        if cls is None:
+            name, cls = self._look_up_custom_op()
+        self.advance()
+        if not cls.default_dialect:
+            return cls.parse(self, name)
+        outer, self._default_dialect = self._default_dialect, cls.default_dialect
+        op = cls.parse(self, name)
+        self._default_dialect = outer
+        return op
+
+    def _look_up_custom_op(self) -> tuple[str, type[CustomOp]]:
+        word = self.token
+        for name in (word, f"{self._default_dialect}.{word}", f"builtin.{word}"):
+            if cls := self._find_class(name):
+                return name, cls
+        raise self._unknown_op(word) if word[:1].isalpha() else self.expected("an operation")
+
+    def _unknown_op(self, word: str) -> ParseError:
+        cure = (
+            "ops that loopwright does not know pass through in generic form: "
+            "print the file with `mlir-opt --mlir-print-op-generic`"
+        )
+        for prefix in _PREFIXES_ONCE_OPTIONAL:
+            if self._find_class(name := f"{prefix}.{word.removeprefix('std.')}"):
+                cure = f"write '{name}': MLIR has required the dialect's name since 2022"
+                break
+        return self.error(f"custom op '{word}' is unknown", None, note(cure))
+
+    def _generic_op(self) -> Operation:
+        """`"name"(operands) [successors] <{properties}> (regions) {attributes} : type`."""
+        offset = self.offset
+        name = self.string()
+        if not name:
+            raise self.error("an operation's name cannot be empty", offset)
+        self.require_dialect(name.partition(".")[0], f"operation '{name}'", offset)
+        names = self.delimited("()", self.operand)
+        successors = self.delimited("[]", self.successor) if self.token == "[" else []
+        properties = self._properties()
+        regions = self.delimited("()", self.region) if self.token == "(" else []
+        attributes = self.attributes()
+        self.expect(":")
+        type_ = self.function_type()
+        operands = self.resolve_all(names, type_.inputs)
+        cls = self._find_class(name) or Operation
+        return cls(name, operands, type_.results, properties, attributes, regions, successors)
+
+    def _properties(self) -> dict[str, Attribute]:
+        if not self.accept("<"):
+            return {}
+        offset = self.offset
+        properties = self.attribute()
+        if not isinstance(properties, DictionaryAttr):
+            raise self.error("expected a dictionary of properties", offset)
+        self.expect(">")
+        return dict(properties.entries)
