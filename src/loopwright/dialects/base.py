@@ -25,10 +25,16 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import Any, ClassVar, Self, TypeVar
 
-from loopwright.ir.attributes import Attribute, DenseArrayAttr, IntegerAttr, StringAttr
+from loopwright.ir.attributes import (
+    Attribute,
+    DenseArrayAttr,
+    DenseElementsAttr,
+    IntegerAttr,
+    StringAttr,
+)
 from loopwright.ir.core import Block, Effect, Operation, Region, Value
 from loopwright.ir.linear import Linear
-from loopwright.ir.types import I64, INDEX, Type
+from loopwright.ir.types import I64, INDEX, TensorType, Type, VectorType
 from loopwright.syntax.attribute_printer import type_text, types_text
 from loopwright.syntax.dialect import CustomOp
 
@@ -47,6 +53,8 @@ class Op(CustomOp):
 
     shape: ClassVar[Shape]
     is_constant: ClassVar[bool] = False  # its one result is its property `value`
+    is_affine_scope: ClassVar[bool] = False  # what its regions define is a valid affine symbol
+    needs_terminators: ClassVar[bool] = True  # in the blocks of its regions
 
     @classmethod
     def create(
@@ -203,6 +211,22 @@ def constant_int(value: Value) -> int | None:
 
 def types_of(values: Iterable[Value]) -> list[Type]:
     return [value.type for value in values]
+
+
+def dense_integers(type_: VectorType | TensorType, numbers: Sequence[int]) -> DenseElementsAttr:
+    """A list of integers, as a constant of a one-dimensional type."""
+    distinct = numbers[:1] if len(set(numbers)) == 1 else numbers
+    return DenseElementsAttr(
+        type_, tuple(IntegerAttr(number, type_.element) for number in distinct)
+    )
+
+
+def integers_in(dense: DenseElementsAttr) -> list[int]:
+    """The list that `dense_integers` was given."""
+    assert isinstance(dense.type, VectorType | TensorType)
+    (count,) = dense.type.shape or ()
+    numbers = [int(element.value) for element in dense.elements]
+    return numbers * (count or 0) if len(numbers) == 1 else numbers
 
 
 # Lists that mix constants and values are stored as an array of constants, and operands

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from loopwright.ir.attributes import StringAttr
+from loopwright.ir.attributes import Attribute, StringAttr
 from loopwright.ir.core import Operation
 from loopwright.ir.diagnostics import VerifyError, note
 
@@ -27,6 +27,11 @@ class SymbolTable(Op):
                     first = note("see existing symbol definition here", table[symbol].location)
                     message = f"redefinition of symbol named '{symbol}'"
                     raise VerifyError(message, op.location, first)
+
+
+def visibility(value: Attribute) -> bool:
+    """The kind of the property `sym_visibility`."""
+    return isinstance(value, StringAttr) and value.value in VISIBILITIES
 
 
 def symbol_of(op: Operation) -> str | None:

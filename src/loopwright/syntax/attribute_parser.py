@@ -38,6 +38,10 @@ class AttributeParser(TypeParser):
             self.delimited("{}", lambda: self._entry(entries))
         return entries
 
+    def dictionary(self) -> DictionaryAttr:
+        """The same, as one attribute."""
+        return DictionaryAttr(tuple(sorted(self.attributes().items())))
+
     def keyword_attributes(self) -> dict[str, Attribute]:
         """`attributes {...}`, or nothing: the form used where a region may follow."""
         if not self.accept("attributes"):
@@ -75,7 +79,7 @@ class AttributeParser(TypeParser):
             case "[":
                 return ArrayAttr(tuple(self.delimited("[]", self.attribute)))
             case "{" if self.token == "{":
-                return DictionaryAttr(tuple(sorted(self.attributes().items())))
+                return self.dictionary()
             case "@":
                 return self.symbol_ref()
             case '"':

@@ -33,6 +33,11 @@ class CustomOp(Operation):
         """The text that follows the op's name, with its leading space."""
         raise NotImplementedError
 
+    @property
+    def fits_custom_form(self) -> bool:
+        """False if `print` would lose something, so that the generic form must be used."""
+        return True
+
     def normalize(self) -> None:
         """Make equal ops have equal properties. Called on an op just read and not yet verified."""
 

@@ -27,7 +27,6 @@ class Parser(AttributeParser):
         self,
         source: Source,
         find_dialect: FindDialect,
-        *,
         allow_unregistered: bool = True,
         start: int = 0,
         end: int | None = None,

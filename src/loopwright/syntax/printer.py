@@ -97,7 +97,7 @@ class Printer(AttributePrinter):
         """`{ ... }`.
 
         Pass `arguments=False` if the op's syntax has named the entry block's arguments, and
-        `terminator=False` to leave out a terminator that has no operands and no attributes.
+        `terminator=False` to leave out a terminator that holds nothing.
         """
         outer = self.newline, self._default_dialect
         self.newline += INDENT
@@ -136,7 +136,7 @@ class Printer(AttributePrinter):
 
     def operation(self, op: Operation) -> str:
         results = self._names.results[op] if op.results else ""
-        if self._generic or not isinstance(op, CustomOp):
+        if self._generic or not (isinstance(op, CustomOp) and op.fits_custom_form):
             return results + self._generic_op(op)
         dialect, _, mnemonic = op.name.partition(".")
         is_short = dialect == self._default_dialect and "." not in mnemonic
@@ -155,7 +155,9 @@ class Printer(AttributePrinter):
 
 
 def _is_implicit(op: Operation) -> bool:
-    return op.is_terminator and not (op.operands or op.attributes or op.regions)
+    if not op.is_terminator or op.operands or op.attributes:
+        return False
+    return not any(block.first for block in op.blocks())
 
 
 def _predecessors(region: Region) -> dict[Block, list[Block]]:

@@ -1,0 +1,151 @@
+"""The local simplifications that MLIR makes as it reads an affine expression.
+
+Making the same ones means that we print what mlir-opt prints, and that equal maps compare equal
+as often as they do there. Real algebra is the business of `ir.linear`.
+"""
+
+from __future__ import annotations
+
+from math import gcd
+
+from loopwright.ir.affine import (
+    INTEGER_OPERATORS,
+    AffineBinary,
+    AffineConstant,
+    AffineDim,
+    AffineExpr,
+    AffineSymbol,
+    Operator,
+)
+
+from .lexer import INT64
+
+MINUS_ONE = AffineConstant(-1)
+
+
+def combine(operator: Operator, left: AffineExpr, right: AffineExpr) -> AffineExpr:
+    """`left operator right`, simplified. Constants end up on the right, then symbols."""
+    simpler: AffineExpr | None = None
+    if isinstance(left, AffineConstant) and isinstance(right, AffineConstant):
+        simpler = _fold(operator, left.value, right.value)
+    elif operator in ("+", "*"):
+        if _belongs_after(left, right):
+            left, right = right, left
+        simpler = _sum(left, right) if operator == "+" else _product(left, right)
+    elif isinstance(right, AffineConstant) and operator == "mod":
+        simpler = _remainder(left, right) if right.value > 0 else None
+    elif isinstance(right, AffineConstant) and right.value:
+        simpler = _quotient(operator, left, right)
+    return simpler or AffineBinary(operator, left, right)
+
+
+def negate(expr: AffineExpr) -> AffineExpr:
+    return combine("*", expr, MINUS_ONE)
+
+
+def is_symbolic(expr: AffineExpr) -> bool:
+    """Whether no dim occurs in it."""
+    if isinstance(expr, AffineBinary):
+        return is_symbolic(expr.left) and is_symbolic(expr.right)
+    return not isinstance(expr, AffineDim)
+
+
+def _fold(operator: Operator, left: int, right: int) -> AffineConstant | None:
+    if (operator == "mod" and right < 1) or (operator.endswith("div") and right == 0):
+        return None
+    value = INTEGER_OPERATORS[operator](left, right)
+    return AffineConstant(value) if value in INT64 else None
+
+
+def _belongs_after(left: AffineExpr, right: AffineExpr) -> bool:
+    match left, right:
+        case AffineConstant(), _:
+            return True
+        case (AffineDim(a), AffineDim(b)) | (AffineSymbol(a), AffineSymbol(b)):
+            return a > b
+    return not is_symbolic(right) and is_symbolic(left)
+
+
+def _constant_part(operator: Operator, expr: AffineExpr) -> tuple[AffineExpr, int] | None:
+    """`x` and `c`, if the expression is `x operator c`."""
+    match expr:
+        case AffineBinary(found, rest, AffineConstant(value)) if found == operator:
+            return rest, value
+    return None
+
+
+def _regroup(operator: Operator, left: AffineExpr, right: AffineExpr) -> AffineExpr | None:
+    """`(x + c) + y` is `(x + y) + c`, and likewise for products."""
+    if not (part := _constant_part(operator, left)):
+        return None
+    rest, constant = part
+    if not isinstance(right, AffineConstant):
+        return combine(operator, combine(operator, rest, right), AffineConstant(constant))
+    merged = _fold(operator, constant, right.value)
+    return merged and combine(operator, rest, merged)
+
+
+def _sum(left: AffineExpr, right: AffineExpr) -> AffineExpr | None:
+    if right == AffineConstant(0):
+        return left
+    first, first_scale = _constant_part("*", left) or (left, 1)
+    second, scale = _constant_part("*", right) or (right, 1)
+    if first == second and (total := _fold("+", first_scale, scale)):
+        return combine("*", first, total)
+    if regrouped := _regroup("+", left, right):
+        return regrouped
+    match second:  # x - (x floordiv q) * q
+        case AffineBinary("floordiv", x, AffineConstant(q)) if x == left and 0 < q == -scale:
+            return combine("mod", left, AffineConstant(q))
+        case AffineBinary("*", AffineBinary("floordiv", x, divisor), factor):
+            if scale == -1 and x == left and divisor == factor:
+                return combine("mod", left, divisor)
+    return None
+
+
+def _product(left: AffineExpr, right: AffineExpr) -> AffineExpr | None:
+    if isinstance(right, AffineConstant) and right.value in (0, 1):
+        return left if right.value else right
+    return _regroup("*", left, right)
+
+
+def _quotient(operator: Operator, left: AffineExpr, right: AffineConstant) -> AffineExpr | None:
+    divisor = right.value
+    match left:
+        case _ if divisor == 1:
+            return left
+        case AffineBinary("*", x, AffineConstant(scale)) if scale % divisor == 0:
+            reduced = _fold(operator, scale, divisor)
+            return reduced and combine("*", x, reduced)
+        case AffineBinary("+", a, b) if operator == "floordiv":
+            if _known_divisor(a) % divisor == 0 or _known_divisor(b) % divisor == 0:
+                return combine("+", combine(operator, a, right), combine(operator, b, right))
+    return None
+
+
+def _remainder(left: AffineExpr, right: AffineConstant) -> AffineExpr | None:
+    modulus = right.value
+    match left:
+        case _ if _known_divisor(left) % modulus == 0:
+            return AffineConstant(0)
+        case AffineBinary("+", a, b) if _known_divisor(a) % modulus == 0:
+            return combine("mod", b, right)
+        case AffineBinary("+", a, b) if _known_divisor(b) % modulus == 0:
+            return combine("mod", a, right)
+        case AffineBinary("mod", a, AffineConstant(inner)) if inner > 0 and inner % modulus == 0:
+            return combine("mod", a, right)
+    return None
+
+
+def _known_divisor(expr: AffineExpr) -> int:
+    match expr:
+        case AffineConstant(value):
+            return abs(value)
+        case AffineBinary("*", left, right):
+            return _known_divisor(left) * _known_divisor(right)
+        case AffineBinary("+" | "mod", left, right):
+            return gcd(_known_divisor(left), _known_divisor(right))
+        case AffineBinary(_, left, AffineConstant(divisor)) if divisor:
+            whole, rest = divmod(_known_divisor(left), abs(divisor))
+            return 1 if rest else whole
+    return 1

@@ -1,0 +1,194 @@
+"""Reads numbers, alone and in dense arrays. A number's type follows it, and decides its value."""
+
+from __future__ import annotations
+
+import math
+import re
+from typing import NamedTuple, TypeGuard
+
+from loopwright.ir.attributes import (
+    Attribute,
+    DenseArrayAttr,
+    DenseElementsAttr,
+    FloatAttr,
+    IntegerAttr,
+    OpaqueAttr,
+)
+from loopwright.ir.types import (
+    F64,
+    I1,
+    I64,
+    FloatType,
+    IndexType,
+    IntegerType,
+    MemRefType,
+    ScalarType,
+    TensorType,
+    Type,
+    VectorType,
+)
+
+from .attribute_printer import type_text
+from .floats import FRACTION_BITS, from_bits, to_bits
+from .type_parser import TypeParser
+
+Number = IntegerAttr | FloatAttr
+Shaped = VectorType | TensorType | MemRefType
+
+MAX_CONSTANT_WIDTH = 2048  # bits; wider integers pass through as text
+
+_HEX_BYTES = re.compile(r"0x(?:[0-9a-fA-F]{2})*")
+
+
+class Literal(NamedTuple):
+    magnitude: int | float  # a bool for `true` and `false`
+    is_negative: bool
+    is_hexadecimal: bool
+    offset: int
+
+
+def number(parser: TypeParser) -> Attribute:
+    """`1`, `-2.5 : f32` or `true`."""
+    start = parser.offset
+    literal = _literal(parser)
+    if isinstance(literal.magnitude, bool):
+        return _value(parser, literal, I1)
+    text = parser.text[start : parser.previous_end]
+    default = F64 if isinstance(literal.magnitude, float) else I64
+    type_ = parser.type() if parser.accept(":") else default
+    if _is_held(type_):
+        return _value(parser, literal, type_)
+    if not isinstance(type_, ScalarType):
+        raise parser.error(f"a number cannot have type '{type_text(type_)}'", start)
+    return OpaqueAttr(f"{text} : {type_text(type_)}")
+
+
+def integer(parser: TypeParser, type_: IntegerType | IndexType) -> int:
+    """An integer whose type is already known."""
+    return _integer(parser, _literal(parser), type_)
+
+
+def dense_array(parser: TypeParser) -> Attribute:
+    """`<i32: 1, 2>`, after `array`."""
+    start = parser.offset
+    parser.expect("<")
+    element = parser.type()
+    if not (isinstance(element, IntegerType) and _is_held(element)):
+        parser.seek(start)
+        return OpaqueAttr("array" + parser.bracketed_text())
+    values = parser.separated(lambda: integer(parser, element)) if parser.accept(":") else []
+    parser.expect(">")
+    return DenseArrayAttr(element, tuple(values))
+
+
+def dense_elements(parser: TypeParser) -> Attribute:
+    """`<[1, 2]> : type`, after `dense`. The type is read first, since it gives the meaning."""
+    start = parser.offset
+    if parser.token != "<":
+        raise parser.expected("'<'")
+    parser.bracketed_text()
+    type_ = parser.colon_type()
+    end = parser.previous_end
+    parser.seek(start)
+    attribute = dense_literal(parser, type_)
+    parser.seek(end)
+    return attribute
+
+
+def dense_literal(parser: TypeParser, type_: Type) -> Attribute:
+    """`<[1, 2]>`, where the type is already known."""
+    if not isinstance(type_, Shaped) or type_.shape is None or None in type_.shape:
+        raise parser.error("dense elements need a type with a static shape")
+    element, shape = type_.element, [extent or 0 for extent in type_.shape]
+    is_packed = element == I1 and parser.text.startswith('<"', parser.offset)
+    if is_packed or not _is_held(element):
+        return OpaqueAttr(f"dense{parser.bracketed_text()} : {type_text(type_)}")
+    parser.expect("<")
+    if parser.at_string:
+        numbers = _from_bytes(parser, element, math.prod(shape))
+    elif parser.token == "[":
+        numbers = [_value(parser, item, element) for item in _nested_literals(parser, shape)]
+    elif parser.token == ">" and 0 in shape:
+        numbers = []
+    else:
+        numbers = [_value(parser, _literal(parser), element)]
+    parser.expect(">")
+    is_splat = all(number == numbers[0] for number in numbers)
+    return DenseElementsAttr(type_, tuple(numbers[:1] if is_splat else numbers))
+
+
+def _is_held(type_: Type) -> TypeGuard[ScalarType]:
+    """Whether we hold constants of this type as numbers."""
+    if isinstance(type_, IntegerType | IndexType):
+        return 0 < type_.width <= MAX_CONSTANT_WIDTH
+    return type_ in FRACTION_BITS
+
+
+def _nested_literals(parser: TypeParser, shape: list[int]) -> list[Literal]:
+    if not shape:
+        return [_literal(parser)]
+    offset, inner = parser.offset, shape[1:]
+    parser.enter()
+    rows = parser.delimited("[]", lambda: _nested_literals(parser, inner))
+    parser.leave()
+    if len(rows) != shape[0]:
+        raise parser.error(f"the type needs {shape[0]} elements here, not {len(rows)}", offset)
+    return [literal for row in rows for literal in row]
+
+
+def _from_bytes(parser: TypeParser, element: ScalarType, count: int) -> list[Number]:
+    """`"0x..."`: little-endian elements, all of them or one that stands for all."""
+    offset, text = parser.offset, parser.string()
+    size = -(-element.width // 8)
+    if not _HEX_BYTES.fullmatch(text) or len(text) // 2 - 1 not in (size, size * count):
+        raise parser.error("expected hexadecimal data of the size that the type needs", offset)
+    data = bytes.fromhex(text[2:])
+    words = (int.from_bytes(data[i : i + size], "little") for i in range(0, len(data), size))
+    if isinstance(element, FloatType):
+        return [FloatAttr(from_bits(word, element), element) for word in words]
+    return [IntegerAttr(_wrapped(word, element), element) for word in words]
+
+
+def _literal(parser: TypeParser) -> Literal:
+    offset = parser.offset
+    if parser.token in ("true", "false"):
+        return Literal(parser.advance() == "true", False, False, offset)
+    is_negative = parser.accept("-")
+    if not parser.at_number:
+        raise parser.expected("a number")
+    is_hexadecimal = parser.token.startswith("0x")
+    magnitude = float(parser.advance()) if "." in parser.token else parser.natural()
+    return Literal(magnitude, is_negative, is_hexadecimal, offset)
+
+
+def _value(parser: TypeParser, literal: Literal, type_: ScalarType) -> Number:
+    if not isinstance(type_, FloatType):
+        return IntegerAttr(_integer(parser, literal, type_), type_)
+    magnitude, is_negative, is_hexadecimal, offset = literal
+    if isinstance(magnitude, float):
+        bits = to_bits(-magnitude if is_negative else magnitude, type_)
+    elif not is_hexadecimal:
+        raise parser.error("a float needs a decimal point, as in '1.0'", offset)
+    elif is_negative or magnitude.bit_length() > type_.width:
+        raise parser.error(f"these are not the bits of an '{type_.name}'", offset)
+    else:
+        bits = magnitude
+    return FloatAttr(from_bits(bits, type_), type_)
+
+
+def _integer(parser: TypeParser, literal: Literal, type_: IntegerType | IndexType) -> int:
+    magnitude, is_negative, _, offset = literal
+    if isinstance(magnitude, float) or (isinstance(magnitude, bool) and type_.width != 1):
+        raise parser.error(f"expected an integer of type '{type_text(type_)}'", offset)
+    value, half = -magnitude if is_negative else magnitude, 1 << (type_.width - 1)
+    signedness = type_.signedness if isinstance(type_, IntegerType) else "s"
+    if not (0 if signedness == "u" else -half) <= value < (half if signedness == "s" else 2 * half):
+        raise parser.error(f"integer constant out of range for '{type_text(type_)}'", offset)
+    return _wrapped(value, type_)
+
+
+def _wrapped(value: int, type_: IntegerType | IndexType) -> int:
+    """The number that an `IntegerAttr` holds for these bits."""
+    is_unsigned = isinstance(type_, IntegerType) and (type_.signedness == "u" or type_ == I1)
+    bias = 0 if is_unsigned else 1 << (type_.width - 1)
+    return (value + bias) % (1 << type_.width) - bias
