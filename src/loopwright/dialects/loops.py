@@ -54,6 +54,12 @@ class ForLoop(PureOp):
         """The carried values as an iteration leaves them."""
         return self.body.terminator.operands
 
+    def carry(self, init: Value) -> tuple[Value, Value]:
+        """Add a carried value, which the caller must yield. Returns its iter_arg and result."""
+        self.set_operands([*self.operands, init])
+        self.results += (Value(init.type, self, len(self.results)),)
+        return self.body.add_argument(init.type), self.results[-1]
+
     @staticmethod
     def parse_iter_args(parser: Parser) -> tuple[list[Argument], list[Value]]:
         """`iter_args(%a = %init) -> (type)`, or nothing: the arguments and the inits."""

@@ -56,6 +56,15 @@ class For(AffineOp, ForLoop):
         types = types_of(inits)
         return cls.create(operands, types, properties, [empty_body([INDEX, *types])])
 
+    def set_bounds(self, lower: Sequence[Linear], upper: Sequence[Linear]) -> None:
+        operands, self.properties = _loop_parts(to_map(lower), to_map(upper), self.step, self.inits)
+        self.set_operands(operands)
+
+    def carry(self, init: Value) -> tuple[Value, Value]:
+        inits = [*self.inits, init]
+        self.properties |= segment_sizes(self.lower_operands, self.upper_operands, inits)
+        return super().carry(init)
+
     @property
     def lower_map(self) -> AffineMap:
         return self.get("lowerBoundMap", AffineMap)
