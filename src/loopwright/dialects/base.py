@@ -13,8 +13,8 @@ A dialect is a module with a `DIALECT`, named in `registry.py`. An op is a class
             return cls(name, [parser.resolve(operand, parser.colon_type())], (), {}, attributes)
 
         def print(self, printer: Printer) -> str:
-            (memref,) = self.operands
-            return f" {printer.value(memref)}{printer.attributes(self)} : {printer.type(memref.type)}"
+            memref, type_ = printer.values(self.operands), printer.types_of(self.operands)
+            return f" {memref}{printer.attributes(self)} : {type_}"
 
 The verifier checks the `shape` of every op before it calls any `verify`, and the printer sees
 only verified ops, so neither need doubt that a part is there.

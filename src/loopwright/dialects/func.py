@@ -180,7 +180,8 @@ class Return(Terminator):
     parents = ("func.func",)
 
     def verify_context(self, memo: Memo) -> None:
-        assert isinstance(function := self.parent, Func)
+        function = self.parent
+        assert isinstance(function, Func)
         what = f"the results of @{function.symbol}"
         self.require_types(what, self.operands, function.function_type.results)
 

@@ -151,10 +151,16 @@ def subscripts(parser: Parser) -> tuple[AffineMap, list[Value]]:
 def affine_map(lexer: Lexer) -> AffineMap:
     """`<(d0)[s0] -> (d0 + s0)>`, after `affine_map`."""
     lexer.expect("<")
+    map_ = bare_map(lexer)
+    lexer.expect(">")
+    return map_
+
+
+def bare_map(lexer: Lexer) -> AffineMap:
+    """`(d0)[s0] -> (d0 + s0)`."""
     reader = _OverNames(lexer)
     lexer.expect("->")
     results = lexer.delimited("()", reader.expression)
-    lexer.expect(">")
     return AffineMap(reader.dims, reader.symbols, tuple(results))
 
 

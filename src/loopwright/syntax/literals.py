@@ -73,7 +73,7 @@ def dense_array(parser: TypeParser) -> Attribute:
     start = parser.offset
     parser.expect("<")
     element = parser.type()
-    if not (isinstance(element, IntegerType) and _is_held(element)):
+    if not (_is_held(element) and isinstance(element, IntegerType)):
         parser.seek(start)
         return OpaqueAttr("array" + parser.bracketed_text())
     values = parser.separated(lambda: integer(parser, element)) if parser.accept(":") else []

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import builtins
 import re
 from typing import NamedTuple, TypeVar
 
@@ -44,6 +45,7 @@ _KINDS = {
     MemRefType: "a ranked memref type",
     VectorType: "a vector type",
     FunctionType: "a function type",
+    IntegerType: "an integer type",
 }
 
 
@@ -87,7 +89,7 @@ class TypeParser(Lexer):
             self._types[flat[0]] = type_
         return type_
 
-    def type_of(self, kind: type[SomeType]) -> SomeType:  # type: ignore[valid-type]
+    def type_of(self, kind: builtins.type[SomeType]) -> SomeType:
         """A type that must be of this class."""
         offset = self.offset
         type_ = self.type()

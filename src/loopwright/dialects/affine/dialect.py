@@ -76,7 +76,7 @@ def _validity_to_verify(op: Operation, memo: Memo) -> Validity | None:
         if not isinstance(outer, Op):
             return None
         if outer.is_affine_scope:
-            validity: Validity = memo.setdefault((Validity, outer), Validity(outer))
+            validity: Validity = memo.setdefault((Validity, outer), Validity(outer, trusting=True))
             return validity
     return None
 

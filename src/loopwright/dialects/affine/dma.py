@@ -65,7 +65,9 @@ class Dma(AffineOp):
             maps[key], indices = parse_subscripts(parser)
             subscripts.append(indices)
             parser.expect(",")
-        sizes = parser.separated(parser.index)
+        sizes = [parser.index()]
+        while parser.accept(",") and parser.at_operand:  # mlir-opt lets a comma end the list
+            sizes.append(parser.index())
         attributes = parser.attributes()
         pairs = zip(parser.resolve_all(memrefs, parser.colon_types()), subscripts, strict=True)
         operands = [value for memref, indices in pairs for value in (memref, *indices)]

@@ -12,6 +12,7 @@ from loopwright.ir.core import Block, Operation, Value
 from loopwright.ir.types import IndexType, MemRefType
 
 from ..base import Op, constant_int, is_pure
+from ..registry import find_dialect
 
 # A rule gives the values that must hold for a value to hold, or None if it does not.
 Rule = Callable[[Value], Sequence[Value] | None]
@@ -33,10 +34,15 @@ def scope_of(op: Operation) -> Operation | None:
 
 
 class Validity:
-    """MLIR 22's rules within one scope. It remembers its answers, so do not change the program."""
+    """MLIR 22's rules within one scope. It remembers its answers, so do not change the program.
 
-    def __init__(self, scope: Operation | None) -> None:
+    MLIR knows ops that we do not, and some of them are pure. To read all that it reads, the
+    verifier gives those the benefit of the doubt: it is `trusting`. Transformations are not.
+    """
+
+    def __init__(self, scope: Operation | None, *, trusting: bool = False) -> None:
         self._scope = scope
+        self._trusting = trusting
         self._symbols: dict[Value, bool] = {}
         self._dims: dict[Value, bool] = {}
 
@@ -54,6 +60,8 @@ class Validity:
         op = value.op
         if op is None or op.regions:
             return None
+        if not isinstance(op, Op):
+            return op.operands if self._trusting and find_dialect(op.name.split(".")[0]) else None
         if op.name == "memref.dim":
             return () if self._is_top_level(op.operands[0]) else _extent_sources(op)
         may_trap = op.name in _DIVISIONS and op.may_fail
