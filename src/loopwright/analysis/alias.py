@@ -83,7 +83,9 @@ def _strides_nest(shape: Sequence[int | None], strides: Sequence[int | None]) ->
     return True
 
 
-def memory_models(module: Operation, pure_unknown_ops: bool = False) -> dict[func.Func, MemoryModel]:
+def memory_models(
+    module: Operation, pure_unknown_ops: bool = False
+) -> dict[func.Func, MemoryModel]:
     """A model for each function. Its arguments are disjoint unless a caller may overlap them."""
     ops = module.walk()
     functions = [op for op in ops if isinstance(op, func.Func) and not op.is_declaration]
@@ -125,7 +127,9 @@ def _may_overlap(arguments: Sequence[Value], model: MemoryModel) -> bool:
     memrefs = [v for v in arguments if isinstance(v.type, MemRefType | UnrankedMemRefType)]
     for value in memrefs:
         root = root_of(value)
-        may_be_global = not (is_allocation(root) or (is_argument(root) and model.disjoint_arguments))
+        may_be_global = not (
+            is_allocation(root) or (is_argument(root) and model.disjoint_arguments)
+        )
         if may_be_global or not model.has_distinct_elements(value):
             return True
     return any(model.may_alias(first, second) for first, second in combinations(memrefs, 2))

@@ -1,0 +1,190 @@
+"""Iteration domains: the values that loop variables take, as isl sets."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+
+import islpy as isl
+
+from loopwright.dialects import affine, scf
+from loopwright.dialects.loops import ForLoop
+from loopwright.ir.core import Block, Operation, Value
+from loopwright.ir.linear import Constraint, Linear
+
+from .forms import Forms, Range
+
+PARAMETER, SET, INPUT, OUTPUT = (
+    isl.dim_type.param,
+    isl.dim_type.set,
+    isl.dim_type.in_,
+    isl.dim_type.out,
+)
+
+# A context of our own, so that our options and limits do not reach other users of isl.
+ISL = isl.Context()
+ISL.set_ast_build_scale_strides(0)
+ISL.set_on_error(isl.on_error.CONTINUE)  # raise, without printing
+
+
+def parse_map(text: str) -> isl.Map:
+    return isl.Map.read_from_str(ISL, text)
+
+
+@contextmanager
+def work_limit(operations: int) -> Iterator[None]:
+    """Make isl raise `isl.Error` after so much work. Unlike a timer, it stops all runs alike."""
+    ISL.reset_operations()
+    ISL.set_max_operations(operations)
+    try:
+        yield
+    finally:
+        ISL.set_max_operations(0)
+
+
+class Parameters:
+    """The names under which isl knows the values that stay fixed while a nest runs."""
+
+    def __init__(self) -> None:
+        self.names: dict[Value, str] = {}
+        self.values: dict[str, Value] = {}
+
+    def name(self, value: Value) -> str:
+        if value not in self.names:
+            self.names[value] = f"p{len(self.names)}"
+            self.values[self.names[value]] = value
+        return self.names[value]
+
+
+class Domain:
+    """A set of values of `iterators`. Any other value in a form counts as a parameter."""
+
+    def __init__(
+        self,
+        parameters: Parameters,
+        iterators: Sequence[Value] = (),
+        points: isl.Set | None = None,
+    ) -> None:
+        self.parameters = parameters
+        self.iterators = tuple(iterators)
+        self.points = self._satisfying(()) if points is None else points
+        self._maps: dict[tuple[Linear | None, ...], isl.Map] = {}
+
+    def inside(self, iterator: Value, range_: Range) -> Domain:
+        """The domain of the body of a loop that stands in this domain."""
+        body = Domain(self.parameters, (*self.iterators, iterator), self.points.add_dims(SET, 1))
+        variable = Linear.of(iterator)
+        body = body.where(
+            [Constraint(variable - lower) for lower in range_.lower]
+            + [Constraint(upper - variable - 1) for upper in range_.upper]
+        )
+        if range_.step == 1:
+            return body
+        on_step = isl.Set.empty(body.points.get_space())
+        for start in range_.lower:  # steps count from whichever lower bound is the greatest
+            is_start = [Constraint(start - other) for other in range_.lower]
+            on_step |= body._satisfying(
+                [*is_start, Constraint((variable - start) % range_.step, is_equality=True)]
+            )
+        return body.restricted(body.points & on_step)
+
+    def where(self, constraints: Sequence[Constraint]) -> Domain:
+        return self.restricted(self.points & self._satisfying(constraints))
+
+    def unless(self, constraints: Sequence[Constraint]) -> Domain:
+        return self.restricted(self.points.subtract(self._satisfying(constraints)).coalesce())
+
+    def restricted(self, points: isl.Set) -> Domain:
+        return Domain(self.parameters, self.iterators, points)
+
+    @property
+    def is_empty(self) -> bool:
+        return self.points.is_empty()
+
+    def implies(self, *at_least_zero: Linear) -> bool:
+        """Whether no form is negative anywhere in the domain."""
+        unsettled = [Constraint(f) for f in at_least_zero if f.terms or f.constant < 0]
+        return not unsettled or self.points.is_subset(self._satisfying(unsettled))
+
+    def map(self, forms: Iterable[Linear | None]) -> isl.Map:
+        """From each point to the values of `forms` there. None stands for any value."""
+        key = tuple(forms)
+        if key not in self._maps:
+            head, spelled = self._spell(key)
+            results = ", ".join(text or f"any{i}" for i, text in enumerate(spelled))
+            self._maps[key] = parse_map(f"{head} -> [{results}] }}").intersect_domain(self.points)
+        return self._maps[key]
+
+    def extent(self, form: Linear) -> int | None:
+        """The length of the interval that holds the form's values, whatever the parameters."""
+        values = self.map([form]).range()
+        if values.is_empty():
+            return 0
+        low, high = values.dim_min_val(0), values.dim_max_val(0)
+        return high.sub(low).to_python() + 1 if low.is_int() and high.is_int() else None
+
+    def inequalities(self) -> list[Linear]:
+        """Forms that are never negative in the domain, and bound it as well as forms can."""
+        hull = self.points.coalesce().remove_divs().simple_hull()
+        forms = []
+        for constraint in hull.get_constraints():
+            form = Linear.of(constraint.get_constant_val().to_python())
+            names = [hull.get_dim_name(PARAMETER, i) or "" for i in range(hull.dim(PARAMETER))]
+            parameters = [self.parameters.values[name] for name in names]
+            for kind, values in ((SET, self.iterators), (PARAMETER, parameters)):
+                for i, value in enumerate(values):
+                    form += Linear.of(value) * constraint.get_coefficient_val(kind, i).to_python()
+            forms += [form, -form] if constraint.is_equality() else [form]
+        return forms
+
+    def _satisfying(self, constraints: Sequence[Constraint]) -> isl.Set:
+        head, spelled = self._spell([constraint.form for constraint in constraints])
+        relations = ["=" if constraint.is_equality else ">=" for constraint in constraints]
+        tests = [f"{text} {relation} 0" for text, relation in zip(spelled, relations, strict=True)]
+        return isl.Set.read_from_str(ISL, f"{head} : {' and '.join(tests)} }}")
+
+    def _spell(self, forms: Sequence[Linear | None]) -> tuple[str, list[str | None]]:
+        """The start of an isl set over the iterators, and the forms in its terms."""
+        names = {iterator: f"i{i}" for i, iterator in enumerate(self.iterators)}
+        variables = ", ".join(names.values())
+        values = dict.fromkeys(v for form in forms if form for v in form.values() if v not in names)
+        names |= {value: self.parameters.name(value) for value in values}
+        head = f"[{', '.join(names[value] for value in values)}] -> {{ [{variables}]"
+        return head, [form.spell(names.__getitem__) if form else None for form in forms]
+
+
+class Facts:
+    """What the enclosing loops and conditions prove about the values at a place in the IR."""
+
+    def __init__(self) -> None:
+        self.forms = Forms()
+        self._outside = Domain(Parameters())
+        self._domains: dict[Block, Domain] = {}
+
+    def proves(self, block: Block | None, *at_least_zero: Linear | None) -> bool:
+        """Whether no form is negative whenever `block` runs."""
+        forms = [form for form in map(self.forms.expand, at_least_zero) if form]
+        if len(forms) < len(at_least_zero):
+            return False
+        unsettled = [form for form in forms if form.terms or form.constant < 0]
+        return not unsettled or self._domain(block).implies(*unsettled)
+
+    def runs_once_at_least(self, loop: ForLoop) -> bool:
+        range_ = self.forms.range(loop)
+        return range_ is not None and self.proves(
+            loop.block, *(upper - lower - 1 for lower in range_.lower for upper in range_.upper)
+        )
+
+    def _domain(self, block: Block | None) -> Domain:
+        if block is None or (op := block.parent) is None or op.is_isolated:
+            return self._outside
+        if block not in self._domains:
+            self._domains[block] = self._narrowed(self._domain(op.block), op, block)
+        return self._domains[block]
+
+    def _narrowed(self, domain: Domain, op: Operation, block: Block) -> Domain:
+        if isinstance(op, ForLoop) and (range_ := self.forms.range(op)):
+            return domain.inside(op.iv, range_)
+        if isinstance(op, affine.If | scf.If) and (tests := self.forms.condition(op)) is not None:
+            return domain.where(tests) if block is op.then_block else domain.unless(tests)
+        return domain

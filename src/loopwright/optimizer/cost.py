@@ -1,0 +1,146 @@
+"""A statement as the cost model sees it: how it walks memory, how often it runs, what it costs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from enum import Enum
+from math import prod
+
+from loopwright.analysis.nest import Leaf
+from loopwright.analysis.statement import (
+    Access,
+    Apply,
+    Expression,
+    Index,
+    Load,
+    Store,
+    Temporary,
+    accesses_of,
+    type_of,
+    variables,
+)
+from loopwright.dialects import arith, math, memref, scf
+from loopwright.dialects.base import MemoryAccess
+from loopwright.ir.attributes import strided_layout
+from loopwright.ir.core import Operation
+from loopwright.ir.linear import Quotient
+from loopwright.ir.types import MemRefType, ScalarType
+from loopwright.targets.cpu import Cpu
+
+TYPICAL_EXTENT = 1000  # assumed of a loop whose bounds are known only at run time
+CALL_CYCLES = 30  # of a libm function, or of an op that we know nothing about
+
+
+class Walk(Enum):
+    """Where an access goes from one iteration of a loop to the next."""
+
+    STAYS = 0
+    FORWARD = 1
+    BACKWARD = -1
+    JUMPS = 2
+
+
+def walks(leaf: Leaf, depth: int) -> dict[Access, Walk]:
+    """How each of a statement's accesses moves with the loop at `depth`."""
+    used, iterator = variables(leaf.statement.roots), leaf.iterator(depth)
+
+    def is_indirect(node: Expression) -> bool:
+        if not isinstance(node, Load | Store):
+            return None in [
+                form for each in accesses_of(node) for form in each.coordinates or [None]
+            ]
+        return any(iterator in used[p] for p in node.address[1:] if not isinstance(p, Index))
+
+    return {
+        access: Walk.JUMPS if is_indirect(node) else _walk(leaf, access, depth)
+        for node in leaf.statement.nodes
+        for access in accesses_of(node)
+    }
+
+
+def _walk(leaf: Leaf, access: Access, depth: int) -> Walk:
+    if access.coordinates is None:
+        return Walk.JUMPS
+    slopes = [leaf.slope(form, depth) if form else 0 for form in access.coordinates]
+    if all(slope == 0 for slope in slopes):
+        return Walk.STAYS
+    if (
+        any(slope != 0 for slope in slopes[:-1])
+        or slopes[-1] not in (1, -1)
+        or not _has_rows(access)
+    ):
+        return Walk.JUMPS
+    return Walk(slopes[-1])
+
+
+def _has_rows(access: Access) -> bool:
+    """Whether neighbours along the last axis are neighbours in memory."""
+    if isinstance(access.buffer, Temporary):
+        return True
+    type_ = access.buffer.type if access.buffer else None
+    layout = strided_layout(type_) if isinstance(type_, MemRefType) else None
+    return layout is not None and layout.strides[-1] == 1
+
+
+def known_trips(leaf: Leaf, depth: int) -> int | None:
+    """The most iterations that the loop at `depth` can have, if that is known."""
+    return leaf.domain.extent(leaf.times[depth])
+
+
+def trips(leaf: Leaf, depth: int) -> int:
+    """The iterations to plan for."""
+    if (known := known_trips(leaf, depth)) is not None:
+        return known
+    tile = leaf.times[depth].as_term
+    return -(-TYPICAL_EXTENT // tile.divisor) if isinstance(tile, Quotient) else TYPICAL_EXTENT
+
+
+def instances(leaf: Leaf, depth: int) -> int:
+    """How often a statement runs in the loops from `depth` inwards."""
+    return prod(trips(leaf, level) for level in range(depth, len(leaf.times)))
+
+
+def bounds_depend(leaf: Leaf, inner: int, outer: int) -> bool:
+    """Whether the range of one loop changes with another, as in a triangle."""
+    bounds = leaf.domain.inequalities()
+    return any(leaf.slope(bound, inner) != 0 != leaf.slope(bound, outer) for bound in bounds)
+
+
+def operations(leaf: Leaf) -> list[Operation]:
+    applied = [node.op for node in leaf.statement.nodes if isinstance(node, Apply)]
+    return [op for root in applied for op in root.walk() if not _is_free(op)]
+
+
+def _is_free(op: Operation) -> bool:
+    return op.is_terminator or isinstance(op, arith.Constant | memref.View)
+
+
+def has_vector_form(op: Operation) -> bool:
+    if isinstance(op, arith.Elementwise):
+        return not op.may_fail and op.name not in math.CALLS
+    return isinstance(op, scf.If | MemoryAccess)
+
+
+def cycles(leaf: Leaf, cpu: Cpu) -> float:
+    """Of one scalar instance, if nothing waits for memory or for another instance."""
+    simple = len(leaf.statement.accesses) / cpu.loads_per_cycle
+    return simple + sum(
+        1 / cpu.operations_per_cycle if has_vector_form(op) else CALL_CYCLES
+        for op in operations(leaf)
+    )
+
+
+def element_bytes(group: Iterable[Leaf]) -> int:
+    """The size of the widest value that the statements compute with."""
+    types = [
+        type_of(node)
+        for leaf in group
+        for node in leaf.statement.nodes
+        if isinstance(node, Load | Apply)
+    ]
+    widths = [type_.width for type_ in types if isinstance(type_, ScalarType)]
+    return max(1, max(widths, default=64) // 8)
+
+
+def lanes(group: Iterable[Leaf], cpu: Cpu) -> int:
+    return max(1, cpu.vector_bytes // element_bytes(group))

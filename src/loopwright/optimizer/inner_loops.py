@@ -1,0 +1,125 @@
+"""The plan for all other loops: walk memory in order, then use vectors or else hide latency."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from loopwright.analysis.dependence import carried_dependences
+from loopwright.analysis.nest import Leaf, Loop, leaves
+from loopwright.transforms.side_by_side import jam, vectorize
+from loopwright.transforms.tile import tile
+
+from . import cost
+from .cost import Walk
+from .plan import Plan
+
+STRIP = 256  # iterations whose temporaries are kept at once, to move a loop inwards
+TRANSPOSE_TILE = 32
+VECTORS_PER_ITERATION = 2
+CHAINS = 8  # of dependent operations, to keep the pipelines full
+
+
+def order_inner_loops(plan: Plan, statements: Sequence[str]) -> None:
+    """Make the loop that jumps about least the innermost, for the statements of one loop."""
+    group = [plan.leaf(name) for name in statements]
+    innermost = len(group[0].times) - 1
+    jumps = {depth: _jumps(group, depth) for depth in _movable(plan, group)}
+    if not jumps.get(innermost):
+        return
+    best = min(reversed(jumps), key=jumps.__getitem__)
+    with plan.attempt():
+        if best != innermost:
+            _sink(plan, statements, best)
+    group = [plan.leaf(name) for name in statements]
+    if _transposes(plan, group):
+        with plan.attempt():
+            outer, inner = plan.path(statements[0])[-2:]
+            plan.apply(tile, {outer.name: TRANSPOSE_TILE, inner.name: TRANSPOSE_TILE})
+
+
+def _movable(plan: Plan, group: Sequence[Leaf]) -> list[int]:
+    """The depths of the loops that could be made innermost, outermost first."""
+    path, depths = plan.nest.path(group[0]), list[int]()
+    for depth in reversed(range(len(path))):
+        if (
+            path[depth].mode
+            or path[depth].tile_size
+            or not all(leaf.iterator(depth) for leaf in group)
+        ):
+            break
+        if cost.trips(group[0], depth) >= 4 or not depths:
+            depths.insert(0, depth)
+    return depths
+
+
+def _jumps(group: Sequence[Leaf], depth: int) -> int:
+    walks = [item for leaf in group for item in cost.walks(leaf, depth).items()]
+    return len({(a.buffer, a.coordinates, a.is_write) for a, walk in walks if walk is Walk.JUMPS})
+
+
+def _sink(plan: Plan, statements: Sequence[str], depth: int) -> None:
+    path = plan.path(statements[0])
+    if set(plan.family(statements, path[depth])) != set(statements):
+        if depth < len(path) - 2:
+            raise plan.refuse("move inwards", "its temporaries would grow too large", path[depth])
+        plan.strip_mine(path[depth].name, STRIP)
+        depth += 1
+    plan.isolate(statements, depth)
+    names = [loop.name for loop in plan.path(statements[0])[depth:]]
+    plan.order([*names[1:], names[0]])
+
+
+def _transposes(plan: Plan, group: Sequence[Leaf]) -> bool:
+    """Whether an access that jumps with the innermost loop would walk with the one around it."""
+    path = plan.nest.path(group[0])
+    inner = len(path) - 1
+    if inner - 1 not in _movable(plan, group) or path[-2].body != (path[-1],):
+        return False
+    return cost.trips(group[0], inner) > 4 * TRANSPOSE_TILE and any(
+        walk is Walk.JUMPS and cost.walks(leaf, inner - 1)[access] is Walk.FORWARD
+        for leaf in group
+        for access, walk in cost.walks(leaf, inner).items()
+    )
+
+
+def speed_up_inner_loop(plan: Plan, name: str) -> None:
+    loop = plan.nest.loop(name)
+    path = plan.nest.path(loop)
+    if any(outer.mode and outer.mode.kind == "vector" for outer in path):
+        return
+    if width := _vector_width(plan, loop):
+        with plan.attempt():
+            plan.apply(vectorize, name, width)
+            return
+    if path and not path[-1].mode and _waits_for_itself(plan, loop):
+        with plan.attempt():
+            plan.apply(jam, path[-1].name, _chains(loop))
+
+
+def _vector_width(plan: Plan, loop: Loop) -> int | None:
+    group, depth = leaves(loop), plan.nest.depth(loop)
+    walks = {walk for leaf in group for walk in cost.walks(leaf, depth).values()}
+    operations = [op for leaf in group for op in cost.operations(leaf)]
+    if loop.step != 1 or not walks <= {Walk.STAYS, Walk.FORWARD} or Walk.FORWARD not in walks:
+        return None
+    trips, lanes = max(cost.trips(leaf, depth) for leaf in group), cost.lanes(group, plan.cpu)
+    if trips < 4 or lanes < 2 or not all(map(cost.has_vector_form, operations)):
+        return None
+    whole = 1 << (trips - 1).bit_length()
+    return whole if whole <= 4 * lanes else VECTORS_PER_ITERATION * lanes
+
+
+def _waits_for_itself(plan: Plan, loop: Loop) -> bool:
+    """Whether the loop is a chain, and its runs are alike enough to be interleaved."""
+    depth = plan.nest.depth(loop)
+    return (
+        all(leaf.iterator(depth - 1) and cost.trips(leaf, depth - 1) >= 2 for leaf in leaves(loop))
+        and not any(cost.bounds_depend(leaf, depth, depth - 1) for leaf in leaves(loop))
+        and any(found.kind == "flow" for found in carried_dependences(plan.nest, loop))
+    )
+
+
+def _chains(loop: Loop) -> int:
+    """A longer body has more to overlap by itself, and needs more registers."""
+    accesses = sum(len(leaf.statement.accesses) for leaf in leaves(loop))
+    return CHAINS if accesses <= 4 else CHAINS // 2

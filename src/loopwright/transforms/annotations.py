@@ -1,0 +1,17 @@
+"""Attributes by which one stage of the compiler tells a later one what it has proved."""
+
+from __future__ import annotations
+
+from loopwright.ir.core import Operation
+
+PREFIX = "loopwright."
+IN_BOUNDS = f"{PREFIX}in_bounds"  # on an access that needs no check when it runs
+SCRATCH = f"{PREFIX}scratch"  # on an allocation that need not start as zeros
+MODE = f"{PREFIX}mode."  # and a kind: on a generated loop that is yet to run side by side
+
+
+def strip_annotations(root: Operation) -> None:
+    """Proofs hold within one compilation: we neither accept them in input nor print them."""
+    for op in root.walk():
+        for name in [name for name in op.attributes if name.startswith(PREFIX)]:
+            del op.attributes[name]

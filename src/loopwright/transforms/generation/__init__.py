@@ -1,0 +1,1 @@
+"""From a nest back to IR: the one place where loops are regenerated."""

@@ -1,0 +1,52 @@
+"""Asking isl for loops that visit a nest's instances in the order of their times."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import reduce
+
+import islpy as isl
+
+from loopwright.analysis.domain import ISL, parse_map
+from loopwright.analysis.nest import Leaf, Loop, Nest, Node, leaves, walk
+from loopwright.ir.linear import Linear, Term
+
+
+class Scan:
+    """isl's syntax tree for a nest. Its marks and calls are named by `nodes`.
+
+    A call has an argument for each of its leaf's `terms`. Quotients are among them because isl
+    knows, as we do not, that `floor(i / 8)` is just the variable of the loop over tiles.
+    """
+
+    def __init__(self, nest: Nest, terms: dict[Leaf, list[Term]]) -> None:
+        self.terms = terms
+        self.nodes = {f"n{i}": node for i, node in enumerate(walk(nest.body))}
+        self._labels = {node: label for label, node in self.nodes.items()}
+        self.tree = isl.AstBuild.alloc(ISL).node_from_schedule(self._sequence(nest.body, 0))
+
+    def _sequence(self, nodes: Sequence[Node], depth: int) -> isl.Schedule:
+        parts = (self._leaf(n) if isinstance(n, Leaf) else self._loop(n, depth) for n in nodes)
+        return reduce(isl.Schedule.sequence, parts)
+
+    def _leaf(self, leaf: Leaf) -> isl.Schedule:
+        coordinates = (*leaf.times, *map(Linear.of, self.terms[leaf]))
+        points = leaf.domain.map(coordinates).range().detect_equalities().coalesce()
+        return isl.Schedule.from_domain(points.set_tuple_name(self._labels[leaf]).to_union_set())
+
+    def _loop(self, loop: Loop, depth: int) -> isl.Schedule:
+        times = reduce(isl.UnionMap.union, (self._time(leaf, depth) for leaf in leaves(loop)))
+        schedule = self._sequence(loop.body, depth + 1)
+        schedule = schedule.insert_partial_schedule(isl.MultiUnionPwAff.from_union_map(times))
+        # Atomic: each statement is written out once, so code stays as small as the tree.
+        band = (
+            schedule.get_root().child(0).band_member_set_ast_loop_type(0, isl.ast_loop_type.atomic)
+        )
+        # The mark goes inside, since isl leaves out a loop that runs once.
+        return band.child(0).insert_mark(isl.Id(self._labels[loop], context=ISL)).get_schedule()
+
+    def _time(self, leaf: Leaf, depth: int) -> isl.UnionMap:
+        coordinates = ", ".join(f"x{i}" for i in range(len(leaf.times) + len(self.terms[leaf])))
+        return isl.UnionMap.from_map(
+            parse_map(f"{{ {self._labels[leaf]}[{coordinates}] -> [x{depth}] }}")
+        )

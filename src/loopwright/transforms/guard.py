@@ -1,0 +1,122 @@
+"""Checking all of a nest's affine subscripts at once, ahead of it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import islpy as isl
+
+from loopwright.analysis.domain import Domain
+from loopwright.analysis.forms import MAX_VALUE, Forms
+from loopwright.analysis.nest import Nest, Site
+from loopwright.dialects import affine, arith, memref, scf
+from loopwright.dialects.memref.queries import size_of
+from loopwright.ir.attributes import UNIT
+from loopwright.ir.builder import Builder
+from loopwright.ir.core import Block, Operation, Value
+from loopwright.ir.linear import Constraint, Linear
+from loopwright.ir.types import I64, INDEX, MemRefType
+
+from .annotations import IN_BOUNDS
+from .generation.indices import IndexWriter
+
+
+def guard(nest: Nest) -> bool:
+    """Mark the nest's affine accesses as in range, and make sure that they are.
+
+    for i in range(n):          if n <= dim(A):
+        A[i] = 0          ->        for i in range(n): A[i] = 0     marked
+                                else:
+                                    for i in range(n): A[i] = 0     checked as it runs
+
+    Returns False, having changed nothing, if some subscript is always out of range.
+    """
+    (root,) = nest.source
+    extents = _Extents(nest, root)
+    limits = {site: found for site in nest.sites if (found := extents.limits(site)) is not None}
+    safe = Domain(nest.parameters).points.params()
+    by_domain: dict[Domain, dict[Constraint, None]] = {}
+    for site, constraints in limits.items():
+        by_domain.setdefault(site.domain, {}).update(dict.fromkeys(constraints))
+    for domain, needed in by_domain.items():
+        unsafe = domain.unless(list(needed)).points.params()
+        # Where the accesses do not run at all, either answer is right; take the simpler test.
+        safe &= unsafe.complement().gist(domain.points.params())
+    safe &= _small_parameters(nest)
+    if safe.is_empty():
+        return False
+    if not safe.plain_is_universe():
+        _branch(nest, root, safe.coalesce())
+    for site in limits:
+        site.op.attributes[IN_BOUNDS] = UNIT
+    return True
+
+
+def _small_parameters(nest: Nest) -> isl.Set:
+    """Beyond these values, machine arithmetic on the parameters might overflow."""
+    values = [Linear.of(v) for v in nest.parameters.names if v.type in (INDEX, I64)]
+    limits = [Constraint(value * sign + MAX_VALUE) for value in values for sign in (1, -1)]
+    return Domain(nest.parameters).where(limits).points.params()
+
+
+class _Extents:
+    """The sizes of memrefs, as forms that can be computed ahead of the nest."""
+
+    def __init__(self, nest: Nest, root: Operation) -> None:
+        self.root = root
+        self.forms = Forms()
+        self.dims = {
+            (op.memref, op.constant_axis): value
+            for value in nest.parameters.names
+            if isinstance(op := value.op, memref.Dim)
+        }
+
+    def limits(self, site: Site) -> list[Constraint] | None:
+        """What must hold for an access to be in range, if that can be said."""
+        spans = [1] * (len(site.subscripts) - len(site.op.lanes)) + list(site.op.lanes)
+        extents = list(self._of(site.op.memref, site.domain))
+        if not len(spans) == len(extents) == len(site.subscripts):
+            return None
+        return [
+            Constraint(gap)
+            for first, span, extent in zip(site.subscripts, spans, extents, strict=True)
+            for gap in (first, extent - first - span)
+        ]
+
+    def _of(self, buffer: Value, domain: Domain) -> Iterator[Linear]:
+        """The extents that are known."""
+        assert isinstance(buffer.type, MemRefType)
+        for axis in range(buffer.type.rank):
+            size = size_of(buffer, axis)
+            if size is None and not self.root.defines(buffer):
+                size = self._dim(buffer, axis)
+            form = None if size is None else self.forms.expand(Linear.of(size))
+            if form and all(
+                v in domain.iterators or not self.root.defines(v) for v in form.values()
+            ):
+                yield form
+
+    def _dim(self, buffer: Value, axis: int) -> Value:
+        if (buffer, axis) not in self.dims:
+            builder = Builder.before(self.root)
+            dim = memref.Dim.build(buffer, arith.constant(builder, axis, INDEX))
+            self.dims[buffer, axis] = builder.add(dim).result
+        return self.dims[buffer, axis]
+
+
+def _branch(nest: Nest, root: Operation, safe: isl.Set) -> None:
+    builder = Builder.before(root)
+    test = isl.AstBuild.from_context(isl.Set.universe(safe.get_space())).expr_from_set(safe)
+    types = [result.type for result in root.results]
+    branch = IndexWriter(nest.parameters, builder).branch(builder, test, True, types)
+    assert branch.else_block
+    for old, new in zip(root.results, branch.results, strict=True):
+        old.replace_uses(new)
+    _fill(branch.else_block, root.clone())
+    _fill(branch.then_block, root)
+
+
+def _fill(block: Block, op: Operation) -> None:
+    builder = Builder(block, location=op.location)
+    yield_ = scf.Yield if isinstance(block.parent, scf.If) else affine.Yield
+    builder.add(yield_.build(builder.add(op).results))

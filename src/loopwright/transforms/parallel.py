@@ -1,0 +1,67 @@
+"""Converting between sequential and parallel loops."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from loopwright.dialects import affine, scf
+from loopwright.ir.builder import Builder
+from loopwright.ir.core import Block, Operation, Value
+
+from .lower_affine import lower_op
+from .refusal import Refusal, ScheduleError
+from .remainder import linear_bounds
+
+
+def make_parallel(loop: affine.For) -> None:
+    """Turn a loop whose iterations the caller knows to be independent into an `affine.parallel`."""
+    if loop.inits:
+        refusal = Refusal("it carries a value", loop.location)
+        raise ScheduleError(f"parallelize {loop.iv.name}", refusal)
+    lower, upper = linear_bounds(loop)
+    parallel = Builder.before(loop).add(affine.Parallel.build([lower], [upper], [loop.step]))
+    parallel.ivs[0].name = loop.iv.name
+    _move_body(loop.body, parallel.ivs, Builder(parallel.body))
+    Builder(parallel.body).add(loop.body.terminator)
+    loop.erase()
+
+
+def make_sequential(root: Operation) -> None:
+    """Turn each parallel loop into plain loops, which run in the order that defines its result.
+
+    We do not take a program's word that iterations are independent; the optimizer proves it anew.
+    """
+    for op in root.walk():
+        if isinstance(op, affine.Parallel):
+            lower_op(op)
+    for op in root.walk():
+        if isinstance(op, scf.Parallel):
+            _sequentialize(op)
+
+
+def _sequentialize(parallel: scf.Parallel) -> None:
+    builder, carried, loops = Builder.before(parallel), list(parallel.inits), list[scf.For]()
+    for iv, *range_ in zip(
+        parallel.ivs, parallel.lower_bounds, parallel.upper_bounds, parallel.steps, strict=True
+    ):
+        lower, upper, step = range_
+        loop = builder.add(scf.For.build(lower, upper, step, carried))
+        loop.iv.name = iv.name
+        if loops:
+            builder.add(scf.Yield.build(loop.results))
+        loops.append(loop)
+        builder, carried = Builder(loop.body, location=parallel.location), loop.iter_args
+    _move_body(parallel.body, [loop.iv for loop in loops], builder)
+    reduce, totals = parallel.body.terminator, list[Value]()
+    for combiner, total, term in zip(reduce.blocks(), carried, reduce.operands, strict=True):
+        _move_body(combiner, [total, term], builder)
+        totals += combiner.terminator.operands
+    builder.add(scf.Yield.build(totals))
+    parallel.replace(loops[0].results)
+
+
+def _move_body(block: Block, arguments: Sequence[Value], builder: Builder) -> None:
+    for old, new in zip(block.arguments, arguments, strict=True):
+        old.replace_uses(new)
+    for op in block.without_terminator():
+        builder.add(op)

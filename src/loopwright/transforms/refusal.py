@@ -1,0 +1,91 @@
+"""Why a transformation was not applied: the place, the cause and the evidence."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from loopwright.ir.core import Value
+from loopwright.ir.diagnostics import Diagnostic, Location, LoopwrightError, note
+from loopwright.ir.linear import Linear
+
+if TYPE_CHECKING:
+    from loopwright.analysis.dependence import Dependence
+    from loopwright.analysis.statement import Access
+
+REVERSALS = {
+    "flow": "a value would be read before it is written",
+    "anti": "a value would be overwritten before it is read",
+    "output": "two writes to one element would change places",
+}
+
+
+@dataclass(frozen=True)
+class Refusal:
+    cause: str
+    location: Location | None
+    dependence: Dependence | None = None
+
+    def notes(self) -> tuple[Diagnostic, ...]:
+        """The two accesses of the dependence, in iterations in which they collide."""
+        if not (found := self.dependence):
+            return ()
+        source, target, parameters = found.collision()
+        given = f", when {_assignments(parameters)}" if parameters else ""
+        first = _describe(found.source_access, source, parameters)
+        if found.is_exact:
+            second = f"then {_describe(found.target_access, target, parameters)}{given}"
+        else:
+            second = (
+                "could not prove that it is apart from this: "
+                f"{_describe(found.target_access, target, parameters)}{given}"
+            )
+        return (
+            note(first, found.source_access.op.location),
+            note(second, found.target_access.op.location),
+        )
+
+
+class ScheduleError(LoopwrightError):
+    """A transformation was asked for that could change a result, or does not apply."""
+
+    def __init__(self, action: str, refusal: Refusal) -> None:
+        super().__init__(f"cannot {action}: {refusal.cause}", refusal.location, *refusal.notes())
+        self.refusal = refusal
+
+    def as_remark(self) -> Diagnostic:
+        error = self.diagnostic
+        return Diagnostic("remark", error.message, error.location, error.notes)
+
+
+def reversal(dependence: Dependence, location: Location | None) -> Refusal:
+    """The refusal of an order in which a dependence would run backwards."""
+    cause = REVERSALS[dependence.kind]
+    return Refusal(
+        cause if dependence.is_exact else cause.replace("would", "might"), location, dependence
+    )
+
+
+def _describe(
+    access: Access, iteration: Mapping[Value, int], parameters: Mapping[Value, int]
+) -> str:
+    who = f"({_assignments(iteration)})" if iteration else "this"
+    verb = "writes" if access.is_write else "reads"
+    if access.buffer is None:
+        return f"{who} may {verb[:-1]} any memory"
+    name = access.buffer.name or "the memref"
+    if access.coordinates is None:
+        return f"{who} {verb} somewhere in {name}"
+    numbers = {value: Linear.of(n) for value, n in {**iteration, **parameters}.items()}
+    place = [form.substitute(numbers).spell(_name) if form else "?" for form in access.coordinates]
+    return f"{who} {verb} {name}[{', '.join(place)}]"
+
+
+def _assignments(values: Mapping[Value, int]) -> str:
+    return ", ".join(f"{_name(value)}={number}" for value, number in values.items())
+
+
+def _name(value: Value) -> str:
+    location = value.op.location if value.op else None
+    return value.name or (f"<line {location.line}>" if location else "<unnamed>")

@@ -1,0 +1,39 @@
+"""Choosing loops whose independent iterations run at once: on threads, in lanes, or interleaved.
+
+These steps only check and mark a loop. The rewrites follow when the loops have been generated.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from loopwright.analysis.nest import Mode, Nest
+
+from .refusal import Refusal, ScheduleError
+from .reorder import check_independent, require_positive
+
+
+def parallelize(nest: Nest, loop: str) -> Nest:
+    """Let threads share out a loop's iterations."""
+    return _mark(nest, loop, Mode("threads"), f"parallelize {loop}")
+
+
+def vectorize(nest: Nest, loop: str, width: int) -> Nest:
+    """Run `width` iterations in the lanes of vectors. The loop may hold other loops."""
+    return _mark(nest, loop, Mode("vector", width), f"vectorize {loop}")
+
+
+def jam(nest: Nest, loop: str, factor: int) -> Nest:
+    """Unroll a loop, and fuse the copies of the loops inside it."""
+    return _mark(nest, loop, Mode("jam", factor), f"unroll and jam {loop}")
+
+
+def _mark(nest: Nest, loop: str, mode: Mode, action: str) -> Nest:
+    old = nest.loop(loop)
+    if mode.width is not None:
+        require_positive(mode.width, "number of iterations", action, old)
+    if old.mode:
+        raise ScheduleError(action, Refusal("it runs side by side already", old.location))
+    if refusal := check_independent(nest, old, mode):
+        raise ScheduleError(action, refusal)
+    return nest.replaced(old, replace(old, mode=mode))

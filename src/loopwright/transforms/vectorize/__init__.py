@@ -1,0 +1,1 @@
+"""Vectorization of a loop, inner or outer, whose iterations do not depend on each other."""

@@ -1,0 +1,177 @@
+"""Rewriting a loop's body to run one group of iterations, each in a lane."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import reduce
+
+from loopwright.analysis.domain import Facts
+from loopwright.dialects import affine, arith, scf, vector
+from loopwright.ir.builder import Builder
+from loopwright.ir.core import Block, Operation, Value
+from loopwright.ir.linear import Constraint, Linear
+from loopwright.ir.types import I1, INDEX, MemRefType, Type, VectorType
+
+from ..generation.indices import as_value
+from ..remainder import linear_bounds
+from .lanes import Branch, Lanes, PlainAccess
+
+
+class Widener:
+    """Writes the body once, for the `width` iterations from `start`."""
+
+    def __init__(self, lanes: Lanes, width: int, start: Linear, facts: Facts) -> None:
+        self.lanes = lanes
+        self.width = width
+        self.start = start
+        self.facts = facts
+        self.scalars: dict[Value, Value] = {}  # uniform values, and lane 0 of those that step
+        self.vectors: dict[Value, Value] = {}
+
+    def write(self, builder: Builder, mask: Value | None) -> None:
+        """`mask` says which lanes are active, unless all are. At least one must be."""
+        self.scalars[self.lanes.loop.iv] = as_value(builder, self.start)
+        self._block(builder, self.lanes.loop.body, mask)
+
+    def vector_of(self, type_: Type) -> VectorType:
+        return VectorType((self.width,), type_)
+
+    def negated(self, builder: Builder, mask: Value) -> Value:
+        return arith.binary(builder, "xori", mask, arith.constant(builder, 1, mask.type))
+
+    def _block(self, builder: Builder, block: Block, mask: Value | None) -> list[Value]:
+        """Returns what the block yields, as vectors."""
+        for op in block.without_terminator():
+            builder.location = op.location
+            is_stepping = len(op.results) == 1 and self.lanes.stride(op.result) is not None
+            if is_stepping or not self.lanes.varies(op):
+                builder.add(op.clone(self.scalars))
+            else:
+                self.vectors |= zip(op.results, self._widen(builder, op, mask), strict=True)
+        return self._vectors(builder, block.terminator.operands)
+
+    def _widen(self, builder: Builder, op: Operation, mask: Value | None) -> Sequence[Value]:
+        if isinstance(op, PlainAccess):
+            access = self._access(builder, op, mask)
+            access.attributes = dict(op.attributes)
+            return builder.add(access).results
+        if isinstance(op, affine.For):
+            return self._loop(builder, op, mask)
+        if isinstance(op, Branch):
+            write = self._both_branches if self.lanes.diverges(op) else self._one_branch
+            return write(builder, op, mask)
+        types = [self.vector_of(result.type) for result in op.results]
+        operands = self._vectors(builder, op.operands)
+        return builder.add(type(op)(op.name, operands, types, dict(op.properties))).results
+
+    # Values
+
+    def _vectors(self, builder: Builder, values: Sequence[Value]) -> list[Value]:
+        return [
+            self.vectors.get(value)
+            or self._spread(builder, self.scalars.get(value, value), self.lanes.stride(value) or 0)
+            for value in values
+        ]
+
+    def _spread(self, builder: Builder, first: Value, stride: int) -> Value:
+        """The vector of `first`, `first + stride`, and so on."""
+        type_ = self.vector_of(first.type)
+        spread = builder.add(vector.Broadcast.build(type_, first)).result
+        if not stride:
+            return spread
+        steps = builder.add(vector.Step.build(self.vector_of(INDEX))).result
+        if first.type != INDEX:
+            steps = arith.cast(builder, "index_cast", steps, type_)
+        steps = arith.binary(builder, "muli", steps, arith.constant(builder, stride, type_))
+        return arith.binary(builder, "addi", spread, steps)
+
+    def _at_first_lane(self, form: Linear | None) -> Linear:
+        assert form
+        return form.substitute({v: Linear.of(self.scalars.get(v, v)) for v in form.values()})
+
+    # Memory
+
+    def _access(self, builder: Builder, op: PlainAccess, mask: Value | None) -> Operation:
+        subscripts = [self._at_first_lane(form) for form in op.subscripts]
+        stored = self._vectors(builder, [op.stored])[0] if op.is_write else None
+        type_ = self.vector_of((op.stored if op.is_write else op.result).type)
+        if mask and not stored and self._all_lanes_are_in_range(op):
+            mask = None
+        if not mask and isinstance(op, affine.Load | affine.Store):
+            if stored:
+                return affine.VectorStore.build(stored, op.memref, subscripts)
+            return affine.VectorLoad.build(type_, op.memref, subscripts)
+        indices = [as_value(builder, form) for form in subscripts]
+        if mask and stored:
+            return vector.MaskedStore.build(stored, op.memref, indices, mask)
+        if mask:
+            return vector.MaskedLoad.build(
+                op.memref, indices, mask, arith.constant(builder, 0, type_)
+            )
+        if stored:
+            return vector.Store.build(stored, op.memref, indices)
+        return vector.Load.build(type_, op.memref, indices)
+
+    def _all_lanes_are_in_range(self, op: PlainAccess) -> bool:
+        """Then a load needs no mask, and rows with different masks can share it."""
+        assert isinstance(op.memref.type, MemRefType)
+        extent, last = op.memref.type.shape[-1], self.facts.forms.expand(op.subscripts[-1])
+        under_mask = (a for a in op.ancestors() if self.lanes.loop.contains(a))
+        if extent is None or last is None:
+            return False
+        if any(isinstance(parent, Branch) and self.lanes.diverges(parent) for parent in under_mask):
+            return False
+        first = last.substitute({self.lanes.loop.iv: self.start})
+        return self.facts.proves(op.block, first, -first + (extent - self.width))
+
+    # Control flow
+
+    def _loop(self, builder: Builder, op: affine.For, mask: Value | None) -> Sequence[Value]:
+        lower, upper = ([*map(self._at_first_lane, forms)] for forms in linear_bounds(op))
+        loop = builder.add(
+            affine.For.build(lower, upper, op.step, self._vectors(builder, op.inits))
+        )
+        loop.attributes = dict(op.attributes)
+        for old, new in zip(op.body.arguments, loop.body.arguments, strict=True):
+            new.name = old.name
+            (self.scalars if old is op.iv else self.vectors)[old] = new
+        inside = Builder(loop.body, location=op.location)
+        inside.add(affine.Yield.build(self._block(inside, op.body, mask)))
+        return loop.results
+
+    def _one_branch(self, builder: Builder, op: Branch, mask: Value | None) -> Sequence[Value]:
+        types, has_else = [self.vector_of(r.type) for r in op.results], op.else_block is not None
+        branch: Branch
+        if isinstance(op, scf.If):
+            branch = scf.If.build(self.scalars.get(op.condition, op.condition), types, has_else)
+        else:
+            tests = [Constraint(self._at_first_lane(f), equal) for f, equal in op.constraints or ()]
+            branch = affine.If.build(tests, types, has_else)
+        builder.add(branch)
+        for old, new in zip(op.blocks(), branch.blocks(), strict=True):
+            inside = Builder(new, location=op.location)
+            yield_ = scf.Yield if isinstance(op, scf.If) else affine.Yield
+            inside.add(yield_.build(self._block(inside, old, mask)))
+        return branch.results
+
+    def _both_branches(self, builder: Builder, op: Branch, mask: Value | None) -> Sequence[Value]:
+        """Run each branch with only its own lanes active, and choose between their results."""
+        taken = self._condition(builder, op)
+        results = []
+        for block, active in zip(op.blocks(), (taken, self.negated(builder, taken)), strict=False):
+            both = arith.binary(builder, "andi", mask, active) if mask else active
+            results.append(self._block(builder, block, both))
+        choices = zip(*results, strict=True)
+        return [builder.add(arith.Select.build(taken, *choice)).result for choice in choices]
+
+    def _condition(self, builder: Builder, op: Branch) -> Value:
+        if isinstance(op, scf.If):
+            return self._vectors(builder, [op.condition])[0]
+        zero, tests = arith.constant(builder, 0, self.vector_of(INDEX)), []
+        for form, is_equality in op.constraints or ():
+            first = as_value(builder, self._at_first_lane(form))
+            values = self._spread(builder, first, self.lanes.stride(form) or 0)
+            compare = arith.CmpI.build("eq" if is_equality else "sge", values, zero)
+            tests.append(builder.add(compare).result)
+        everywhere = arith.constant(builder, 1, self.vector_of(I1))
+        return reduce(lambda a, b: arith.binary(builder, "andi", a, b), tests, everywhere)
