@@ -1,0 +1,1 @@
+"""What arithmetic means on one number. Folding and the interpreter both compute with this."""

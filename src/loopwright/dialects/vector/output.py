@@ -1,0 +1,33 @@
+"""Printing, for test programs."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from loopwright.dialects.declared import Declared
+from loopwright.dialects.fields import OptionalOperand, Property
+from loopwright.dialects.kinds import instance
+from loopwright.ir.attributes import StringAttr
+from loopwright.ir.core import Effect
+from loopwright.ir.types import FloatType, IndexType, IntegerType, VectorType
+
+from .dialect import DIALECT
+from .words import Word, WordAttr
+
+PRINTABLE = instance("a number or a vector", VectorType, IntegerType, IndexType, FloatType)
+
+
+@DIALECT.op("print")
+class Print(Declared):
+    __slots__ = ()
+    source = OptionalOperand(PRINTABLE)
+    text = Property[StringAttr | None](StringAttr, key="stringLiteral", optional=True)
+    punctuation = Word(default=WordAttr("punctuation", "newline"))
+    syntax = "{ $source : type(source)}{ str $text}{ punctuation $punctuation} attributes"
+
+    def verify(self) -> None:
+        is_plain = self.source is None and self.punctuation == "newline"
+        self.require(is_plain or not self.text, "takes no value or punctuation with a string")
+
+    def effects(self) -> Sequence[Effect]:
+        return (Effect("write"),)  # to any memory, which keeps output in order
