@@ -9,11 +9,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from loopwright.dialects import builtin, func
+from loopwright.dialects import builtin, func, math
+from loopwright.dialects.scalars import libm
 from loopwright.ir.core import Operation, Value
 from loopwright.ir.diagnostics import ExecutionError, LoopwrightError
 from loopwright.ir.types import (
+    F32,
+    F64,
     FloatType,
+    FunctionType,
     IndexType,
     IntegerType,
     MemRefType,
@@ -45,6 +49,19 @@ def find_entry(module: builtin.Module, name: str | None = None) -> func.Func:
         raise LoopwrightError("the module defines no function to run", module.location)
     choices = ", ".join(f"@{symbol}" for symbol in defined)
     raise LoopwrightError(f"@{wanted} is not defined; choose the entry from {choices}")
+
+
+def is_libm(function: func.Func) -> bool:
+    """Whether a declaration is that of a C math function, such as `@expf(f32) -> f32`.
+
+    Front ends for C leave such calls. No other function outside the module may be called.
+    """
+    for op, name in math.LIBM_NAMES.items():
+        for real in F32, F64:
+            if function.symbol == libm.symbol(name, real):
+                arity = math.DIALECT.ops[op].shape.operands.start  # type: ignore[attr-defined]
+                return function.function_type == FunctionType((real,) * arity, (real,))
+    return False
 
 
 # Arguments
@@ -180,7 +197,9 @@ def out_of_range(op: Operation, subscripts: Sequence[int], shape: Sequence[int])
     return ExecutionError(message, op.location)
 
 
-def view_out_of_range(op: Operation, sizes: Sequence[int], shape: Sequence[int]) -> ExecutionError:
+def view_out_of_range(
+    op: Operation, sizes: Sequence[int | None], shape: Sequence[int]
+) -> ExecutionError:
     """A view with these `sizes` does not lie within a source of this `shape`."""
     view, source = spell_shape(sizes), spell_shape(shape)
     message = f"a view of shape {view} does not fit its source, of shape {source}"
@@ -231,6 +250,14 @@ def too_deep(op: Operation) -> ExecutionError:
 
 def no_body(op: Operation, callee: str) -> ExecutionError:
     return ExecutionError(f"cannot call @{callee}: it is declared but not defined", op.location)
+
+
+def no_value(op: Operation, symbol: str) -> ExecutionError:
+    return ExecutionError(f"cannot use @{symbol}: it is declared but not defined", op.location)
+
+
+def unreachable(op: Operation) -> ExecutionError:
+    return ExecutionError("reached code that is marked unreachable", op.location)
 
 
 def cannot_run(op: Operation) -> ExecutionError:
