@@ -61,7 +61,7 @@ class Declared(Op):
         result: Type | None = None,
         **properties: Attribute | None,
     ) -> Self:
-        """A detached op, from each group of operands in order and the properties that are not None."""
+        """A detached op, from its groups of operands and the properties that are not None."""
         lists = [[group] if isinstance(group, Value) else group for group in groups]
         given = {name: value for name, value in properties.items() if value is not None}
         if cls.shape.segments:

@@ -62,8 +62,10 @@ class Regrouping(View):
 class ExpandShape(Regrouping):
     __slots__ = ()
     output_shape = MixedIndices()
-    syntax = " $source $reassociation output_shape $output_shape attributes"
- " : type(source) into type(result)"
+    syntax = (
+        " $source $reassociation output_shape $output_shape attributes"
+        " : type(source) into type(result)"
+    )
 
     def verify(self) -> None:
         source, result = type_of(self.source), type_of(self.result)
