@@ -1,1 +1,37 @@
 """A loop compiler for MLIR that never changes a result."""
+
+from importlib import import_module
+
+TYPE_CHECKING = False  # importing it from `typing` would take longer than all the rest
+if TYPE_CHECKING:
+    from .api.compile import CompiledFunction, compile
+    from .backends.calling import ArgumentError
+    from .ir.diagnostics import ExecutionError, LoopwrightError, ParseError, UsageError, VerifyError
+
+__all__ = [
+    "ArgumentError",
+    "CompiledFunction",
+    "ExecutionError",
+    "LoopwrightError",
+    "ParseError",
+    "UsageError",
+    "VerifyError",
+    "compile",
+]
+
+# Each name is imported when it is first used, since some bring NumPy, isl and LLVM with them.
+_HOMES = dict.fromkeys(__all__, ".ir.diagnostics") | {
+    "ArgumentError": ".backends.calling",
+    "CompiledFunction": ".api.compile",
+    "compile": ".api.compile",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name], __name__), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -1,0 +1,159 @@
+"""Calls compiled code with Python numbers and NumPy arrays.
+
+Arguments that are just what the code takes go straight in, and the code itself checks the arrays'
+shapes, strides and flags. Anything else takes the slow way, which adapts it or says what is wrong.
+"""
+
+from __future__ import annotations
+
+import ctypes
+import signal
+import struct
+import threading
+from _signal import getsignal  # type: ignore[import-not-found]  # signal's own takes microseconds
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any, NoReturn
+
+import numpy as np
+
+from loopwright.backends import calling
+from loopwright.dialects import func
+from loopwright.ir.types import FloatType, IntegerType, MemRefType, Type, VectorType, element_type
+
+from . import arrays, machine
+from .entry import PYTHON_ENTRY, result_words
+from .translate import Interface
+from .unit import DETAILS, Status
+
+Record = ctypes.Array[ctypes.c_int64]
+
+_SIGINT = int(signal.SIGINT)
+
+
+class Kernel:
+    """Object code, loaded. It turns to `in_order()` for overlapping arguments if it has to."""
+
+    def __init__(
+        self,
+        function: func.Func,
+        object_code: bytes,
+        interface: Interface,
+        in_order: Callable[[], Kernel],
+    ) -> None:
+        self._function = function
+        self._interface = interface
+        self._make_in_order = in_order
+        self._library = machine.Library(object_code, [PYTHON_ENTRY], interface.runtime)
+        self._results = function.function_type.results
+        self._record = ctypes.c_int64 * (
+            interface.first_result + sum(map(result_words, self._results))
+        )
+
+        parameters = function.body.arguments
+        self._dtypes = list(map(calling.parameter_dtype, parameters))
+        self._types = [_python_type(parameter.type) for parameter in parameters]
+        columns = list(enumerate(zip(self._types, self._dtypes, strict=True)))
+        self._arrays = [(i, dtype) for i, (type_, dtype) in columns if type_ is np.ndarray]
+        self._numbers = [
+            (i, *_limits(dtype))
+            for i, (type_, dtype) in columns
+            if type_ is not np.ndarray and dtype != np.float64
+        ]
+        formals = [ctypes.c_void_p, ctypes.c_bool, *map(_C_TYPES.__getitem__, self._types)]
+        self._enter = ctypes.CFUNCTYPE(ctypes.c_int64, *formals)(
+            self._library.addresses[PYTHON_ENTRY]
+        )
+
+    def __call__(self, *arguments: Any) -> Any:
+        if list(map(type, arguments)) != self._types:
+            return self._adapt(arguments)
+        for position, dtype in self._arrays:
+            if arguments[position].dtype is not dtype:
+                return self._adapt(arguments)
+        for position, least, greatest in self._numbers:
+            if not least <= arguments[position] <= greatest:
+                return self._adapt(arguments)
+        record = self._record()
+        status = self._enter(record, _hears_ctrl_c(), *arguments)
+        if not status:
+            return self._returned(record) if self._results else None
+        return (
+            self._adapt(arguments) if status < Status.INTERRUPTED else self._raise(status, record)
+        )
+
+    def _adapt(self, given: Sequence[object]) -> Any:
+        arguments = calling.check_arguments(self._function, given)
+        for position in self._interface.written:
+            if not arguments[position].flags.writeable:
+                parameter = self._function.body.arguments[position]
+                raise calling.argument_error(parameter, "may be written, but is read-only")
+        return self._run(arguments)
+
+    def _run(self, arguments: list[Any]) -> Any:
+        """Arguments that have passed the checks may still need a copy, or the other version."""
+        record = self._record()
+        status = self._enter(record, _hears_ctrl_c(), *arguments)
+        if status == Status.OVERLAP:
+            return self._in_order._run(arguments)
+        if status == Status.MISFIT:
+            parameter = self._function.body.arguments[record[DETAILS]]
+            with arrays.relaid(parameter, arguments, self._interface.written) as relaid:
+                return self._run(relaid)
+        return self._raise(status, record) if status else self._returned(record)
+
+    @cached_property
+    def _in_order(self) -> Kernel:
+        return self._make_in_order()
+
+    def _raise(self, status: int, record: Record) -> NoReturn:
+        if status == Status.INTERRUPTED:
+            raise KeyboardInterrupt
+        raise self._interface.failures[status - 1].explain(record[DETAILS:])
+
+    def _returned(self, record: Record) -> Any:
+        results, position = [], self._interface.first_result
+        for type_ in self._results:
+            count = result_words(type_)
+            code = "d" if isinstance(element_type(type_), FloatType) else "q"
+            results.append(
+                _result(type_, struct.unpack_from(f"{count}{code}", record, 8 * position))
+            )
+            position += count
+        return results[0] if len(results) == 1 else tuple(results) or None
+
+
+def _hears_ctrl_c() -> bool:
+    """Whether Python would raise KeyboardInterrupt in this thread."""
+    return (
+        getsignal(_SIGINT) is signal.default_int_handler
+        and threading.get_ident() == threading.main_thread().ident
+    )
+
+
+_C_TYPES: dict[type, Any] = {
+    np.ndarray: ctypes.py_object,
+    float: ctypes.c_double,
+    int: ctypes.c_int64,
+}
+
+
+def _python_type(type_: Type) -> type:
+    if isinstance(type_, MemRefType):
+        return np.ndarray
+    return float if isinstance(type_, FloatType) else int
+
+
+def _limits(dtype: np.dtype[Any]) -> tuple[float, float]:
+    if dtype.kind == "f":
+        return float(np.finfo(dtype).min), float(np.finfo(dtype).max)
+    return (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+
+
+def _result(type_: Type, words: Sequence[Any]) -> Any:
+    if isinstance(type_, MemRefType):
+        return arrays.adopt(type_, words)
+    if isinstance(type_, VectorType):
+        return np.array(words, calling.find_dtype(type_.element)).reshape(type_.shape)
+    is_unsigned = isinstance(type_, IntegerType) and type_.signedness == "u"
+    return words[0] % 2**64 if is_unsigned else words[0]

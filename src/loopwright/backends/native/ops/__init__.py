@@ -1,0 +1,1 @@
+"""What each op becomes in LLVM IR. Every module has a table of `RULES`, by op name."""

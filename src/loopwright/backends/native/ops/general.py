@@ -1,0 +1,49 @@
+"""Ops on values of any type: constants, choices, casts of bits, and the steps of reductions."""
+
+from __future__ import annotations
+
+from loopwright.backends import reductions
+from loopwright.dialects import arith
+from loopwright.ir.core import Operation
+
+from ..translator import Rule, Translator
+from ..values import constant, kind_of, number, take_apart
+from ..writer import Operand
+from . import floats, integers
+
+
+def combine(code: Translator, name: str, a: Operand, b: Operand, flags: str = "") -> Operand:
+    """Apply the arith op with which a reduction joins two values."""
+    if name in floats.FUNCTIONS:
+        return floats.compute(code, name, [a, b], flags)
+    result: Operand = integers.FUNCTIONS[name](code, a, b)
+    return result
+
+
+def accumulate(code: Translator, kind: str, total: Operand, term: Operand) -> Operand:
+    return term if kind == "assign" else combine(code, reductions.arith_op(kind), total, term)
+
+
+def _select(code: Translator, op: arith.Select) -> None:
+    condition, *choices = op.operands
+    chosen, other = (take_apart(value.type, code.values[value]) for value in choices)
+    pairs = zip(chosen, other, strict=True)
+    code.bind(op.results, [code.select(code.operand(condition), a, b) for a, b in pairs])
+
+
+def bitcast(code: Translator, op: Operation) -> Operand:
+    kind = kind_of(op.result.type)
+    return code.cast("bitcast", code.operand(op.operands[0]), kind)
+
+
+def _zero(code: Translator, op: Operation) -> Operand:
+    return number(kind_of(op.result.type), 0)
+
+
+RULES: dict[str, Rule] = {
+    "arith.constant": lambda code, op: constant(op.value),
+    "arith.select": _select,
+    "arith.bitcast": bitcast,
+    "ub.poison": _zero,
+    "llvm.mlir.undef": _zero,
+}

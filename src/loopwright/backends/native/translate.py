@@ -1,0 +1,73 @@
+"""From a function to the LLVM IR of all that it reaches, with a way in."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from loopwright.dialects import func
+
+from .entry import Versions, define_c_entry, define_python_entry
+from .header import c_symbol, header
+from .ops import (
+    accesses,
+    affine,
+    buffers,
+    control,
+    floats,
+    general,
+    integers,
+    parallel,
+    vectors,
+    views,
+)
+from .translator import Program, with_place
+from .unit import Failure, Unit
+
+_FAMILIES = accesses, affine, buffers, control, floats, general, integers, parallel, vectors, views
+RULES = {name: rule for family in _FAMILIES for name, rule in family.RULES.items()}
+
+
+class Plan(NamedTuple):
+    """The versions of an entry that go into one piece of code, each in a module of its own."""
+
+    optimized: func.Func | None  # for arguments that do not overlap
+    in_order: func.Func | None  # for any arguments
+    threads: int = 1
+
+
+class Interface(NamedTuple):
+    """All that a caller in Python needs besides the object code and the function's type."""
+
+    failures: tuple[Failure, ...]
+    first_result: int  # a word of the call's record
+    written: frozenset[int]  # the positions of the arguments that may be
+    runtime: frozenset[str]  # the parts of it that the code must be linked with
+
+
+def _translate(plan: Plan) -> Versions:
+    unit = Unit()
+    return Versions(
+        Program(unit, RULES, plan.optimized, plan.threads, is_disjoint=True)
+        if plan.optimized
+        else None,
+        Program(unit, RULES, plan.in_order, 1, is_disjoint=False) if plan.in_order else None,
+    )
+
+
+def for_python(plan: Plan) -> tuple[str, Interface]:
+    versions = _translate(plan)
+    unit, entry = versions.any.unit, versions.any.entry
+    first_result = with_place(entry, define_python_entry, versions)
+    written = frozenset(parameter.index for parameter in versions.written)
+    return unit.text(), Interface(
+        tuple(unit.failures), first_result, written, frozenset(unit.runtime)
+    )
+
+
+def for_c(plan: Plan, triple: str) -> tuple[str, str]:
+    """Code that needs nothing but the C library, libm and pthreads; and its header."""
+    versions = _translate(plan)
+    unit, entry = versions.any.unit, versions.any.entry
+    declarations = header(entry, versions.written, unit.failures)
+    with_place(entry, define_c_entry, versions, c_symbol(entry))
+    return unit.text(triple), declarations

@@ -1,0 +1,24 @@
+"""The options of the commands that compile a function."""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Callable
+
+
+def add_compile_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--entry", metavar="NAME", help="the function (default: @main, else the only one)")
+    add("-O0", dest="optimize", action="store_false", help="do not optimize")
+    add("--threads", metavar="N", type=at_least(1), help="default: all usable cores")
+    add("--fast-math", action="store_true", help="allow reassociation and fused multiply-add")
+    add("--remarks", action="store_true", help="say what was done to each loop, or why not")
+
+
+def at_least(least: int) -> Callable[[str], int]:
+    def integer(text: str) -> int:
+        if int(text) < least:
+            raise argparse.ArgumentTypeError(f"must be at least {least}")
+        return int(text)
+
+    return integer
