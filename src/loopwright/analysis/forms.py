@@ -54,11 +54,11 @@ class Forms:
             if missing := [operand for operand in operands if operand not in self._known]:
                 pending += missing
             elif pending.pop() not in self._known:
-                self._known[current] = _if_small(self._define(current)) or Linear.of(current)
+                self._known[current] = if_small(self._define(current)) or Linear.of(current)
         return self._known[value]
 
     def expand(self, form: Linear | None) -> Linear | None:
-        return form and _if_small(form.substitute({v: self.of(v) for v in form.values()}))
+        return form and if_small(form.substitute({v: self.of(v) for v in form.values()}))
 
     def range(self, loop: ForLoop) -> Range | None:
         """The values that a loop's variable takes, or None if they cannot be put as forms."""
@@ -154,11 +154,11 @@ def _options(value: Value, kind: str) -> Sequence[Linear | None]:
     return ()
 
 
-def _if_small(form: Linear | None) -> Linear | None:
+def if_small(form: Linear | None) -> Linear | None:
     if form is None or abs(form.constant) > MAX_VALUE or _size(form) > MAX_TERMS:
         return None
     for term, scale in form.terms.items():
-        if abs(scale) > MAX_SCALE or (isinstance(term, Quotient) and not _if_small(term.dividend)):
+        if abs(scale) > MAX_SCALE or (isinstance(term, Quotient) and not if_small(term.dividend)):
             return None
     return form
 

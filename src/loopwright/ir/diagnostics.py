@@ -83,7 +83,7 @@ class UsageError(LoopwrightError):
         """The error for a name that does not exist, with the one that was probably meant."""
         from difflib import get_close_matches
 
-        near = get_close_matches(name, list(known), n=1, cutoff=0.7)
+        near = get_close_matches(name, list(known), n=1)
         hint = f"did you mean '{near[0]}'?" if near else "--help lists them"
         return UsageError(f"unknown {kind} '{name}'; {hint}")
 

@@ -153,6 +153,13 @@ class Constraint(NamedTuple):
     form: Linear
     is_equality: bool = False
 
+    @property
+    def truth(self) -> bool | None:
+        """Whether it holds, if that depends on no value."""
+        if self.form.terms:
+            return None
+        return self.form.constant == 0 if self.is_equality else self.form.constant >= 0
+
 
 def combine(operator: Operator, left: Linear | None, right: Linear | None) -> Linear | None:
     """Apply an affine operator, or give None if the result is not linear."""
