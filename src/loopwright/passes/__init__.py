@@ -1,0 +1,1 @@
+"""Upstream's pass flags, mapped onto transformations."""

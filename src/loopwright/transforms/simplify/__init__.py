@@ -1,0 +1,1 @@
+"""The parts of the canonicalizer: its worklist, and its rules by subject."""
