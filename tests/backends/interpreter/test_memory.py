@@ -116,3 +116,12 @@ def test_stack_memory_ends_with_its_function():
 
 def test_an_op_that_is_not_reached_is_no_error():
     assert run('affine.for %i = 0 to 0 { "some.op"() : () -> () }') == []
+
+
+def test_vector_print_writes_to_standard_error(capsys):
+    run("""
+      %m = arith.constant dense<[[1.5, 2.0], [3.0, 4.0]]> : vector<2x2xf32>
+      %zero = arith.constant dense<0.0> : vector<2xf32>
+      %rows = vector.multi_reduction <add>, %m, %zero [1] : vector<2x2xf32> to vector<2xf32>
+      vector.print %rows : vector<2xf32>""")
+    assert capsys.readouterr() == ("", "( 3.5, 7 )\n")

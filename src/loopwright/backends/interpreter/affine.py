@@ -6,14 +6,15 @@ from collections.abc import Callable, Sequence
 from itertools import islice
 from operator import itemgetter
 
+from loopwright.backends.reductions import identity
 from loopwright.dialects import affine
 from loopwright.dialects.scalars import integers
 from loopwright.ir.affine import INTEGER_OPERATORS, AffineMap, Operator, evaluate
 from loopwright.ir.core import Value
 
+from .arith import reducer
 from .control import iterations, points, run_loop
 from .machine import Frame, Machine, Step, assign, prepares, read, runs
-from .reductions import combiner, identity
 
 Expression = Callable[[Frame], int]
 
@@ -76,7 +77,7 @@ def parallel(op: affine.Parallel, machine: Machine) -> Step:
         (len(a), len(b), step) for a, b, step in zip(op.lowers, op.uppers, op.steps, strict=True)
     ]
     kinds = [(kind, result.type) for kind, result in zip(op.reductions, op.results, strict=True)]
-    reducers = [combiner(*kind) for kind in kinds]
+    reducers = [reducer(*kind) for kind in kinds]
 
     def run(frame: Frame) -> None:
         lowers, uppers = iter(lower(frame)), iter(upper(frame))

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from loopwright.backends import calling
+from loopwright.backends import calling, reductions
 from loopwright.backends.calling import Array
 from loopwright.dialects import arith
 from loopwright.ir.attributes import Attribute, DenseElementsAttr, FloatAttr, IntegerAttr
-from loopwright.ir.core import Operation
-from loopwright.ir.types import ScalarType, TensorType, VectorType, element_type
+from loopwright.ir.core import Operation, Value
+from loopwright.ir.types import ScalarType, TensorType, Type, VectorType, element_type
 
 from .machine import Frame, Machine, Step, assign, prepares, read, runs
 from .memory import zero
@@ -62,6 +62,20 @@ def elementwise(op: arith.Elementwise, machine: Machine) -> Step:
         frame[result] = compute(*[frame[operand] for operand in operands])
 
     return run
+
+
+def combiner(name: str, type_: Type) -> Callable[[Any, Any], Any]:
+    """What the binary op called `name` does to two scalars of a type."""
+    op = arith.DIALECT.ops[name](name, [Value(type_), Value(type_)], [type_])
+    assert isinstance(op, arith.Elementwise)
+    return op.specialized()
+
+
+def reducer(kind: str, type_: Type) -> Callable[[Any, Any], Any]:
+    """From a total and a term to the next total, in a reduction of this kind."""
+    if kind == "assign":
+        return lambda total, term: term
+    return combiner(reductions.arith_op(kind), type_)
 
 
 def lane_by_lane(function: Callable[..., Any], *operands: Any, results: int = 1) -> Any:

@@ -13,10 +13,9 @@ from loopwright.ir.attributes import UNIT, StridedLayout
 from loopwright.ir.core import Operation, Value
 
 from .affine import applied
-from .arith import elements_of
+from .arith import elements_of, reducer
 from .machine import Frame, Machine, Step, assign, prepares, read, runs
 from .memory import Lifetime, MemRef, row_major_strides
-from .reductions import combiner
 
 
 def result_shape(op: Operation, frame: Frame, dynamic: Sequence[Value]) -> list[int]:
@@ -119,7 +118,7 @@ def store(op: memref.Store, machine: Machine) -> Step:
 def read_modify_write(op: memref.AtomicRMW, frame: Frame) -> Any:
     operand, target, *subscripts = read(frame, op.operands)
     old = target.load(op, subscripts)
-    target.store(op, subscripts, combiner(op.kind, op.result.type)(old, operand))
+    target.store(op, subscripts, reducer(op.kind, op.result.type)(old, operand))
     return old
 
 

@@ -17,10 +17,9 @@ from loopwright.dialects.vector.words import PUNCTUATION
 from loopwright.ir.core import Operation
 from loopwright.ir.types import FloatType, IntegerType, element_type
 
-from .arith import lane_by_lane, vector_of
+from .arith import combiner, lane_by_lane, vector_of
 from .machine import Frame, read, runs
 from .memory import zero
-from .reductions import combiner
 
 POISON = -1  # as a position, or in a shuffle's mask
 
@@ -156,11 +155,11 @@ def _fma(op: Operation) -> Any:
 
 
 def _combiner(op: vector.Reduction | vector.MultiReduction | vector.OuterProduct) -> Any:
-    return combiner(op.combiner.removeprefix("arith."), element_type(op.result.type))
+    return combiner(op.combiner, element_type(op.result.type))
 
 
 @runs("vector.fma")
-def fma(op: Operation, frame: Frame) -> Array:
+def fma(op: Operation, frame: Frame) -> Any:
     return lane_by_lane(_fma(op), *read(frame, op.operands))
 
 
@@ -180,13 +179,13 @@ def multi_reduction(op: vector.MultiReduction, frame: Frame) -> Any:
 
 
 @runs("vector.outerproduct")
-def outer_product(op: vector.OuterProduct, frame: Frame) -> Array:
+def outer_product(op: vector.OuterProduct, frame: Frame) -> Any:
     lane = element_type(op.result.type)
     left, right = frame[op.left], frame[op.right]
     left = left[:, None] if np.ndim(right) else left
     if op.start and op.combiner == "arith.addf":
         return lane_by_lane(_fma(op), left, right, frame[op.start])
-    times = combiner("mulf" if isinstance(lane, FloatType) else "muli", lane)
+    times = combiner("arith.mulf" if isinstance(lane, FloatType) else "arith.muli", lane)
     product = lane_by_lane(times, left, right)
     return lane_by_lane(_combiner(op), frame[op.start], product) if op.start else product
 

@@ -122,3 +122,14 @@ func.func @forall() -> i64 {
   %n = arith.index_cast %r : index to i64
   return %n : i64
 }
+
+func.func private @expf(f32) -> f32
+
+// EXPECT: 22026
+func.func @a_call_into_libm_through_a_value() -> i64 {
+  %x = arith.constant 10.0 : f32
+  %f = func.constant @expf : (f32) -> f32
+  %y = func.call_indirect %f(%x) : (f32) -> f32
+  %r = arith.fptosi %y : f32 to i64
+  return %r : i64
+}

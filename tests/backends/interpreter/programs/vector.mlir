@@ -94,3 +94,41 @@ func.func @float_lanes_round_in_order() -> i64 {
   %r = arith.extui %bits : i32 to i64
   return %r : i64
 }
+
+// EXPECT: 30400808
+func.func @slices_and_interleaving() -> i64 {
+  %m = arith.constant dense<[[1, 2, 3, 4], [5, 6, 7, 8]]> : vector<2x4xi64>
+  %p = arith.constant dense<[30, 40]> : vector<2xi64>
+  %n = vector.insert_strided_slice %p, %m {offsets = [1, 1], strides = [1]} : vector<2xi64> into vector<2x4xi64>
+  %row = vector.extract %n[1] : vector<4xi64> from vector<2x4xi64>
+  %even, %odd = vector.deinterleave %row : vector<4xi64> -> vector<2xi64>
+  %mid = vector.extract_strided_slice %row {offsets = [2], sizes = [2], strides = [1]} : vector<4xi64> to vector<2xi64>
+  %v = vector.interleave %odd, %mid : vector<2xi64> -> vector<4xi64>
+  %r = func.call @digits(%v) : (vector<4xi64>) -> i64
+  return %r : i64
+}
+
+// EXPECT: 2020440
+func.func @compress_then_expand() -> i64 {
+  %c1 = arith.constant 1 : index
+  %A = memref.get_global @line : memref<6xi64>
+  %v = arith.constant dense<[1, 2, 3, 4]> : vector<4xi64>
+  %two = arith.constant dense<[false, true, false, true]> : vector<4xi1>
+  %three = arith.constant dense<[true, false, true, true]> : vector<4xi1>
+  vector.compressstore %A[%c1], %two, %v : memref<6xi64>, vector<4xi1>, vector<4xi64>
+  %w = vector.expandload %A[%c1], %three, %v : memref<6xi64>, vector<4xi1>, vector<4xi64> into vector<4xi64>
+  %r = func.call @digits(%w) : (vector<4xi64>) -> i64
+  return %r : i64
+}
+
+// EXPECT: 4035444069969708800
+func.func @outer_product_as_bits() -> i64 {
+  %a = arith.constant dense<[1.5, -2.0]> : vector<2xf16>
+  %b = arith.constant dense<[4.0, 0.25]> : vector<2xf16>
+  %c = arith.constant dense<1.0> : vector<2x2xf16>
+  %m = vector.outerproduct %a, %b, %c : vector<2xf16>, vector<2xf16>
+  %v = vector.shape_cast %m : vector<2x2xf16> to vector<4xf16>
+  %bits = vector.bitcast %v : vector<4xf16> to vector<1xi64>
+  %r = vector.extract %bits[0] : i64 from vector<1xi64>
+  return %r : i64
+}

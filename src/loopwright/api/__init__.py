@@ -1,0 +1,1 @@
+"""The Python face: compiling functions, running them and checking what they give."""

@@ -1,0 +1,1 @@
+"""Arguments for a function whose caller gave none: sizes that fit, filled with seeded data."""
