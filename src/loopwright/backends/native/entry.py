@@ -12,18 +12,18 @@ from typing import NamedTuple
 
 from loopwright.dialects.base import types_of
 from loopwright.ir.core import Value
-from loopwright.ir.types import IntegerType, MemRefType, Type, element_type
+from loopwright.ir.types import MemRefType, Type
 
 from .indices import Indices
 from .ops.accesses import address, write
 from .ops.floats import convert
+from .ops.general import to_plain
 from .ops.views import conform
 from .translator import CALL, Program, invoke, kinds_of
 from .unit import DETAILS, Status, Unit
 from .values import (
     Descriptor,
     Held,
-    UnsupportedError,
     element_kind,
     kind_of,
     put_together,
@@ -183,8 +183,11 @@ class _Door(Writer):
             self.run("lw.release", CALL)
         self.do(f"ret {status}")
 
-    def export(self, result: Descriptor, place: Operand) -> None:
-        """Write the block to free (or null), the first element's address, sizes and strides."""
+    def export(self, result: Held, place: Operand) -> None:
+        """A memref is the block to free (or null), its first element's address, sizes, strides."""
+        if isinstance(result, Operand):
+            write(self, result, place)
+            return
         block = NULL
         if "heap" in self.unit.runtime:
             block = self.call(
@@ -223,7 +226,8 @@ def define_python_entry(versions: Versions) -> int:
     def deliver() -> None:
         position = first
         for type_, result in zip(door.function.function_type.results, results, strict=True):
-            _to_python(door, type_, result, door.advance(CALL, WORD, position))
+            plain = result if isinstance(result, Descriptor) else to_plain(door, result, type_)
+            door.export(plain, door.advance(CALL, WORD, position))
             position += result_words(type_)
 
     door.leave(deliver)
@@ -260,21 +264,6 @@ def _from_python(door: _Door, parameter: Value, formal: Operand) -> Held:
     return door.memref(parameter, door.load(POINTER, formal, _DATA), sizes, strides)
 
 
-def _to_python(door: _Door, type_: Type, result: Held, place: Operand) -> None:
-    if isinstance(result, Descriptor):
-        door.export(result, place)
-    elif result.kind.is_float:
-        write(door, convert(door, result, "f64"), place)
-    elif result.kind.width <= 64:
-        element = element_type(type_)
-        is_unsigned = isinstance(element, IntegerType) and (
-            element.width == 1 or element.signedness == "u"
-        )
-        write(door, door.resize(result, "i64", "zext" if is_unsigned else "sext"), place)
-    else:
-        raise UnsupportedError("a result may have at most 64 bits")
-
-
 # From C
 
 
@@ -298,10 +287,7 @@ def define_c_entry(versions: Versions, symbol: str) -> None:
 
     def deliver() -> None:
         for result, place in zip(results, places, strict=True):
-            if isinstance(result, Descriptor):
-                door.export(result, place)
-            else:
-                write(door, result, place)
+            door.export(result, place)
 
     door.leave(deliver)
     door.unit.add(door.define(f"i64 @{symbol}({listed([*formals, *places])}) nounwind"))

@@ -8,23 +8,9 @@ from loopwright.dialects import func
 
 from .entry import Versions, define_c_entry, define_python_entry
 from .header import c_symbol, header
-from .ops import (
-    accesses,
-    affine,
-    buffers,
-    control,
-    floats,
-    general,
-    integers,
-    parallel,
-    vectors,
-    views,
-)
+from .ops.rules import RULES
 from .translator import Program, with_place
 from .unit import Failure, Unit
-
-_FAMILIES = accesses, affine, buffers, control, floats, general, integers, parallel, vectors, views
-RULES = {name: rule for family in _FAMILIES for name, rule in family.RULES.items()}
 
 
 class Plan(NamedTuple):

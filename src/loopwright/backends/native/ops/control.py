@@ -5,12 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from loopwright.backends import calling
-from loopwright.dialects import affine, cf, func, math, scf
+from loopwright.dialects import affine, cf, func, scf
 from loopwright.dialects.base import types_of
 from loopwright.dialects.loops import ForLoop
-from loopwright.dialects.scalars import libm
 from loopwright.ir.core import Operation
-from loopwright.ir.types import F32, F64, FunctionType
 
 from ..translator import DEPTH, Rule, Translator, invoke, kinds_of
 from ..writer import Index, Label, Operand, Span, literal
@@ -23,7 +21,7 @@ from .floats import call_libm
 def _call(code: Translator, op: func.Call) -> None:
     callee, arguments = code.facts.callee(op), code.parts(op.operands)
     if callee.is_declaration:
-        if not is_libm(callee):
+        if not calling.is_libm(callee):
             raise calling.no_body(op, op.callee)
         code.bind(op.results, [call_libm(code, op.callee, arguments)])
         return
@@ -32,17 +30,6 @@ def _call(code: Translator, op: func.Call) -> None:
     has_ended, *results = invoke(code, symbol, code.indices.add(DEPTH, 1), arguments, kinds)
     code.go_on_if(has_ended)
     code.bind(op.results, results)
-
-
-def is_libm(function: func.Func) -> bool:
-    """Whether a declaration is that of a function behind one of the math dialect's ops."""
-    return any(
-        function.symbol == libm.symbol(name, type_)
-        and function.function_type == FunctionType((type_,) * arity, (type_,))
-        for op, name in math.LIBM_NAMES.items()
-        for arity in [2 if op in math.Binary.meanings else 1]
-        for type_ in (F32, F64)
-    )
 
 
 def _assert(code: Translator, op: cf.Assert) -> None:

@@ -5,10 +5,11 @@ from __future__ import annotations
 from loopwright.backends import reductions
 from loopwright.dialects import arith
 from loopwright.ir.core import Operation
+from loopwright.ir.types import I1, IntegerType, Type, element_type
 
 from ..translator import Rule, Translator
-from ..values import constant, kind_of, number, take_apart
-from ..writer import Operand
+from ..values import UnsupportedError, constant, kind_of, number, take_apart
+from ..writer import Operand, Writer
 from . import floats, integers
 
 
@@ -22,6 +23,16 @@ def combine(code: Translator, name: str, a: Operand, b: Operand, flags: str = ""
 
 def accumulate(code: Translator, kind: str, total: Operand, term: Operand) -> Operand:
     return term if kind == "assign" else combine(code, reductions.arith_op(kind), total, term)
+
+
+def to_plain(writer: Writer, value: Operand, type_: Type) -> Operand:
+    """The same numbers as doubles or 64-bit integers, which is how Python and `printf` take them."""
+    if value.kind.is_float:
+        return floats.convert(writer, value, "f64")
+    if value.kind.width > 64:
+        raise UnsupportedError("an integer that leaves native code may have at most 64 bits")
+    is_unsigned = element_type(type_) in (I1, IntegerType(value.kind.width, "u"))
+    return writer.resize(value, "i64", "zext" if is_unsigned else "sext")
 
 
 def _select(code: Translator, op: arith.Select) -> None:

@@ -78,7 +78,7 @@ def _from_elements(code: Translator, op: Operation) -> Operand:
     return _with_lanes(code, zero(kind_of(op.result.type)), 0, map(code.operand, op.operands))
 
 
-def _lanes(writer: Writer, value: Operand) -> list[Operand]:
+def lanes_of(writer: Writer, value: Operand) -> list[Operand]:
     return [writer.lane(value, lane) for lane in range(value.kind.lanes)]
 
 
@@ -114,7 +114,7 @@ def _insert(code: Translator, op: vector.Insert) -> Operand:
     whole, part = code.operand(op.vector), code.operand(op.part)
     if POISON in op.position:
         return zero(whole.kind)
-    return _with_lanes(code, whole, _first_lane(code, op), _lanes(code, part) or [part])
+    return _with_lanes(code, whole, _first_lane(code, op), lanes_of(code, part) or [part])
 
 
 def _window(op: vector.ExtractStridedSlice | vector.InsertStridedSlice, part: Value) -> Array:
@@ -165,7 +165,7 @@ def _reduce(code: Translator, op: vector.Reduction) -> Operand:
         while (lanes := value.kind.lanes) % 2 == 0:  # the order is free, so fold it in halves
             low, high = (code.shuffle(range(at, at + lanes // 2), value) for at in (0, lanes // 2))
             value = combine(code, name, low, high, flags)
-    return reduce(lambda a, b: combine(code, name, a, b, flags), start + _lanes(code, value))
+    return reduce(lambda a, b: combine(code, name, a, b, flags), start + lanes_of(code, value))
 
 
 def _reduce_axes(code: Translator, op: vector.MultiReduction) -> Operand:
@@ -195,7 +195,7 @@ RULES: dict[str, Rule] = {
     "vector.shape_cast": lambda code, op: code.operand(op.source),
     "vector.bitcast": bitcast,
     "vector.from_elements": _from_elements,
-    "vector.to_elements": lambda code, op: _lanes(code, code.operand(op.vector)),
+    "vector.to_elements": lambda code, op: lanes_of(code, code.operand(op.vector)),
     "vector.extract": _extract,
     "vector.insert": _insert,
     "vector.extract_strided_slice": lambda code, op: _pick(code, op.vector, _window(op, op.result)),
