@@ -115,7 +115,7 @@ class Op(CustomOp):
                 raise self.error(f"{what} must have type 'index', not '{type_text(value.type)}'")
 
     def require_types(self, what: str, values: Iterable[Value], types: Iterable[Type]) -> None:
-        actual, wanted = types_of(values), list(types)
+        actual, wanted = [value.type for value in values], [*types]
         if actual != wanted:
             raise self.error(
                 f"{what} must have types {types_text(wanted)}, not {types_text(actual)}"

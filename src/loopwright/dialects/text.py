@@ -25,7 +25,7 @@ def read(
     source: Source, start: int = 0, end: int | None = None, *, allow_unregistered: bool = True
 ) -> Module:
     """Read and verify `source.text[start:end]`. Locations count from the top of the source."""
-    with _collector_paused():
+    with collector_paused():
         block = Parser(source, find_dialect, allow_unregistered, start, end).file()
         if isinstance(block.first, Module) and block.first is block.last:
             module = block.first.detach()
@@ -43,12 +43,12 @@ def to_text(
 
     Maps and sets get aliases, unless `local_scope` is set or the op lies inside another.
     """
-    with _collector_paused():
+    with collector_paused():
         return Printer(op, generic=generic, local_scope=local_scope, keep_names=keep_names).text()
 
 
 @contextmanager
-def _collector_paused() -> Iterator[None]:
+def collector_paused() -> Iterator[None]:
     """Nearly all that is allocated here stays alive, so looking for garbage only costs time."""
     was_enabled = gc.isenabled()
     gc.disable()

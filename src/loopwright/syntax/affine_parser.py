@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import TYPE_CHECKING, cast
 
 from loopwright.ir.affine import (
@@ -14,15 +15,20 @@ from loopwright.ir.affine import (
     Operator,
 )
 from loopwright.ir.core import Value
+from loopwright.ir.types import INDEX
 
 from .affine_algebra import combine, is_symbolic, negate
 from .lexer import Lexer
 
 if TYPE_CHECKING:
     from .parser import Parser
+    from .scopes import Name
 
 # `a + b + ...` is a tree as high as it is long, and trees are walked by recursion.
 MAX_EXPRESSION_HEIGHT = 100
+
+_SUBSCRIPTS = re.compile(r"\[[^\[\]\n]*\]")
+_MAP = re.compile(r"<[^<>\n]*->[^<>\n]*>")
 
 Tree = tuple[AffineExpr, int]  # with its height
 
@@ -123,33 +129,46 @@ class OverValues(ExpressionParser):
 
     def __init__(self, parser: Parser) -> None:
         self.lexer = self._parser = parser
-        self._dims: dict[Value, AffineExpr] = {}
-        self._symbols: dict[Value, AffineExpr] = {}
+        self._dims: dict[str, tuple[int, Name]] = {}  # each one's position and first mention
+        self._symbols: dict[str, tuple[int, Name]] = {}
 
     def variable(self) -> AffineExpr:
-        parser = self._parser
-        if parser.token != "symbol":
-            return self._dims.setdefault(parser.index(), AffineDim(len(self._dims)))
-        parser.advance()
-        parser.expect("(")
-        value = parser.index()
-        parser.expect(")")
-        return self._symbols.setdefault(value, AffineSymbol(len(self._symbols)))
+        if not self.lexer.accept("symbol"):
+            return AffineDim(self._position_among(self._dims))
+        self.lexer.expect("(")
+        position = self._position_among(self._symbols)
+        self.lexer.expect(")")
+        return AffineSymbol(position)
 
-    def to_map(self, results: list[AffineExpr]) -> tuple[AffineMap, list[Value]]:
+    def _position_among(self, seen: dict[str, tuple[int, Name]]) -> int:
+        name = self._parser.operand()
+        return seen.setdefault(name[0], (len(seen), name))[0]
+
+    def to_map(self, results: list[AffineExpr]) -> tuple[AffineMap, list[Name]]:
         """A map of expressions read here, and its operands."""
-        map_ = AffineMap(len(self._dims), len(self._symbols), tuple(results))
-        return map_, [*self._dims, *self._symbols]
+        names = [name for _, name in (*self._dims.values(), *self._symbols.values())]
+        return AffineMap(len(self._dims), len(self._symbols), tuple(results)), names
 
 
 def subscripts(parser: Parser) -> tuple[AffineMap, list[Value]]:
     """`[%i + 1, symbol(%n)]`."""
-    reader = OverValues(parser)
-    return reader.to_map(parser.delimited("[]", reader.expression))
+    start = parser.offset
+
+    def read() -> tuple[AffineMap, list[Name], int]:
+        reader = OverValues(parser)
+        return *reader.to_map(parser.delimited("[]", reader.expression)), start
+
+    map_, names, first_start = parser.recall(_SUBSCRIPTS, read)
+    shift = start - first_start
+    return map_, [parser.resolve((name, offset + shift), INDEX) for name, offset in names]
 
 
 def affine_map(lexer: Lexer) -> AffineMap:
     """`<(d0)[s0] -> (d0 + s0)>`, after `affine_map`."""
+    return lexer.recall(_MAP, lambda: _new_map(lexer))
+
+
+def _new_map(lexer: Lexer) -> AffineMap:
     lexer.expect("<")
     map_ = bare_map(lexer)
     lexer.expect(">")

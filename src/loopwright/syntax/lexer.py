@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Collection
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from loopwright.ir.diagnostics import Diagnostic, Location, ParseError, Source
 
@@ -23,14 +23,15 @@ INT64 = range(-(2**63), 2**63)
 BARE_NAME = r"[A-Za-z_][\w$.]*"
 SUFFIX = r"(?:[A-Za-z$._-][\w$.-]*|\d+)"
 STRING = r'"[^"\\\n]*(?:\\.[^"\\\n]*)*"'
+# Spaces and comments, then a token. `(?:x|)` is `(?:x)?`, which `re` runs much more slowly.
 _TOKEN = re.compile(
-    rf"""\s*(?://.*\s*)*(
+    rf"""\s*(?:(?!//)|(?://.*\s*)+)(
         [,:=()\[\]<>}}]
-      | %{SUFFIX}(?:\#\d+)?
+      | %{SUFFIX}(?:\#\d+|)
       | {BARE_NAME}
-      | 0x[0-9a-fA-F]+ | \d+(?:\.\d*(?:[eE][-+]?\d+)?)?
+      | 0x[0-9a-fA-F]+ | \d+(?:\.\d*(?:[eE][-+]?\d+|)|)
       | [\^\#!]{SUFFIX}
-      | @?{STRING} | @{BARE_NAME}
+      | {STRING} | @{STRING} | @{BARE_NAME}
       | -> | \{{-\# | .?
     )""",
     re.VERBOSE | re.ASCII,
@@ -52,33 +53,55 @@ class Lexer:
         self.end = len(source.text) if end is None else end
         self.depth = 0
         self.deepest = 0
+        self._phrases: dict[str, Any] = {}
         self.seek(start)
 
-    # Moving
+    # Moving. These are the parser's inner loop, so each takes the step itself.
 
     def seek(self, offset: int) -> None:
         """Go on from this place in the text."""
-        self._match: re.Match[str] = _TOKEN.match(self.text, offset, self.end)  # type: ignore[assignment]
+        self._matches = _TOKEN.finditer(self.text, offset, self.end)
+        self._match = next(self._matches)
         self.token: str = self._match[1]
 
     def advance(self) -> str:
-        """Take the next token. This is `seek` written out, for it is the parser's inner loop."""
+        """Take the next token, which must not be the end."""
         token = self.token
-        self._match = match = _TOKEN.match(self.text, self._match.end(), self.end)  # type: ignore[assignment]
-        self.token = match[1]  # type: ignore[index]
+        self._match = match = next(self._matches)
+        self.token = match[1]
         return token
 
     def accept(self, token: str) -> bool:
         """Take the next token if it is this one."""
         if self.token != token:
             return False
-        self.advance()
+        self._match = match = next(self._matches)
+        self.token = match[1]
         return True
 
     def expect(self, token: str) -> None:
         if self.token != token:
             raise self.expected(f"'{token}'")
-        self.advance()
+        self._match = match = next(self._matches)
+        self.token = match[1]
+
+    def recall(self, phrase: re.Pattern[str], read: Callable[[], T]) -> T:
+        """`read()`, or what it gave before if the same text matches `phrase` again.
+
+        Programs repeat their types and subscripts endlessly. The pattern must match only text
+        that means the same anywhere.
+        """
+        match = phrase.match(self.text, self._match.start(1), self.end)
+        if match is None:
+            return read()
+        meaning: T | None = self._phrases.get(match[0])
+        if meaning is not None:
+            self.seek(match.end())
+            return meaning
+        meaning = read()
+        if self.previous_end == match.end():
+            self._phrases[match[0]] = meaning
+        return meaning
 
     def enter(self, levels: int = 1) -> None:
         """Go deeper into something nested. `leave` comes back."""

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 
 from loopwright.ir.attributes import Attribute, DictionaryAttr
 from loopwright.ir.core import Block, Operation, Region, Value
-from loopwright.ir.diagnostics import ParseError, Source, note
+from loopwright.ir.diagnostics import Location, ParseError, Source, note
 from loopwright.ir.types import INDEX, Type
 
 from .attribute_parser import AttributeParser
@@ -61,9 +61,10 @@ class Parser(AttributeParser):
         token = self.token
         if len(token) < 2 or token[0] != "%":
             raise self.expected("a value such as '%name'")
-        name = (token, self._match.start(1))
-        self.advance()
-        return name
+        offset = self._match.start(1)
+        self._match = match = next(self._matches)
+        self.token = match[1]
+        return token, offset
 
     def operands(self) -> list[Name]:
         """`%a, %b`, or nothing."""
@@ -178,11 +179,8 @@ class Parser(AttributeParser):
     # Ops
 
     def _operation(self) -> Operation:
-        groups = []
-        if self.token[:1] == "%":
-            groups = self.separated(self._result_group)
-            self.expect("=")
-        location = self.location()
+        groups = self._result_groups() if self.token[:1] == "%" else None
+        location = Location(self.source, self._match.start(1))
         op = self._generic_op() if self.token[:1] == '"' else self._custom_op()
         op.location = location
         if isinstance(op, CustomOp):
@@ -193,16 +191,24 @@ class Parser(AttributeParser):
             self._bind_results(groups, op)
         return op
 
-    def _result_group(self) -> tuple[Name, int]:
-        """`%name`, or `%name:count`."""
-        name = self.operand()
-        if self.token != ":":
-            return name, 1
-        self.advance()
-        count = self.natural()
+    def _result_groups(self) -> list[tuple[Name, int]]:
+        """`%a, %b:2 =`: each name, and how many results it stands for."""
+        groups = []
+        while True:
+            name = self.operand()
+            count = self._result_count() if self.token == ":" else 1
+            groups.append((name, count))
+            if self.token != ",":
+                self.expect("=")
+                return groups
+            self.advance()
+
+    def _result_count(self) -> int:
+        self.expect(":")
+        offset, count = self.offset, self.natural()
         if not count:
-            raise self.error("a name must stand for at least one result", name[1])
-        return name, count
+            raise self.error("a name must stand for at least one result", offset)
+        return count
 
     def _bind_results(self, groups: list[tuple[Name, int]], op: Operation) -> None:
         bound = 0

@@ -10,6 +10,14 @@ from loopwright.ir.affine import AffineMap
 from loopwright.ir.attributes import Attribute, IntegerAttr, StridedLayout
 from loopwright.ir.diagnostics import Source
 from loopwright.ir.types import (
+    F16,
+    F32,
+    F64,
+    I1,
+    I8,
+    I16,
+    I32,
+    I64,
     INDEX,
     Extent,
     FloatType,
@@ -39,8 +47,11 @@ _FLOAT_TYPE = re.compile(
     r"|f(8)E(?:5M2(?:FNUZ)?|4M3(?:FN|FNUZ|B11FNUZ)?|3M4|8M0FNU)"
 )
 _EXTENT = re.compile(r"\s*(?:(\d{1,30}|\?|\*)|\[\s*(\d{1,30})\s*\])\s*x", re.ASCII)
-_FLAT_TYPE = re.compile(r"\w+<[^<>\"#!/]*>")  # it nests nothing, and means the same anywhere
+_FLAT_TYPE = re.compile(r"(?:memref|vector|tensor)<[\w?, ]*>")
 _STRING_OR_ALIAS = re.compile(rf"{STRING}|[#!]{SUFFIX}", re.ASCII)
+_NONE = OpaqueType("none")
+# Reading these as the very objects that the code compares with makes most comparisons trivial.
+_COMMON_TYPES = {type_text(t): t for t in (INDEX, I1, I8, I16, I32, I64, F16, F32, F64, _NONE)}
 _KINDS = {
     MemRefType: "a ranked memref type",
     VectorType: "a vector type",
@@ -67,7 +78,7 @@ class TypeParser(Lexer):
         super().__init__(source, start, end)
         self.find_dialect = find_dialect
         self.allow_unregistered = allow_unregistered
-        self._types: dict[str, Type] = {"index": INDEX, "none": OpaqueType("none")}  # by text
+        self._types: dict[str, Type] = dict(_COMMON_TYPES)  # those that are one word
         self._aliases: dict[str, Alias] = {}
         self._growth: int | None = None  # counted while an alias is being defined
 
@@ -78,15 +89,12 @@ class TypeParser(Lexer):
         if known := self._types.get(self.token):
             self.advance()
             return known
-        flat = _FLAT_TYPE.match(self.text, self.offset, self.end)
-        if flat and (known := self._types.get(flat[0])):
-            self.seek(flat.end())
-            return known
+        return self.recall(_FLAT_TYPE, self._nested_type)
+
+    def _nested_type(self) -> Type:
         self.enter()
         type_ = self._new_type()
         self.leave()
-        if flat and flat.end() == self.previous_end:
-            self._types[flat[0]] = type_
         return type_
 
     def type_of(self, kind: builtins.type[SomeType]) -> SomeType:
@@ -173,7 +181,7 @@ class TypeParser(Lexer):
         element = self.type()
         extras = self.separated(self.attribute) if self.accept(",") else []
         self.expect(">")
-        if isinstance(element, FunctionType | TensorType) or element == OpaqueType("none"):
+        if isinstance(element, FunctionType | TensorType) or element is _NONE:
             raise self.error(f"invalid {kind} element type '{type_text(element)}'", offset)
         if kind == "vector":
             extents = tuple(extent for extent in shape or () if extent)

@@ -210,7 +210,8 @@ def _parse_bounds(parser: Parser, combiner: str) -> Bounds:
         return parser.delimited("()", reader.expression) if is_combined else [reader.expression()]
 
     groups = parser.delimited("()", group)
-    return *reader.to_map([expr for exprs in groups for expr in exprs]), list(map(len, groups))
+    map_, names = reader.to_map([expr for exprs in groups for expr in exprs])
+    return map_, [parser.resolve(name, INDEX) for name in names], list(map(len, groups))
 
 
 def _parse_kind(parser: Parser) -> int:
