@@ -148,3 +148,25 @@ def test_the_seed_decides_the_data():
 def test_an_array_that_is_too_large_is_refused():
     with pytest.raises(ArgumentError, match="%A of @f is too large to make up, at 99999x99999"):
         make_up("%A: memref<99999x99999xf64>")
+
+
+def test_an_offset_with_no_room_is_zero():
+    body = "affine.for %i = 0 to 8 { %x = affine.load %A[%i + symbol(%k)] : memref<8xf64> }"
+    assert sizes("%k: index, %A: memref<8xf64>", body) == [0, (8,)]
+
+
+def test_extents_are_followed_through_mixed_radix_indices():
+    body = f"""affine.for %k = 0 to 40 {{
+      %i, %j = affine.delinearize_index %k into (8) : index, index
+      %t = affine.linearize_index [%j, %i] by (10) : index
+      %x = memref.load %A[%i, %j] : {M}
+      memref.store %x, %B[%t] : {V} }}"""
+    assert sizes(f"%A: {M}, %B: {V}", body) == [(5, 8), (75,)]
+
+
+def test_imprecision_does_not_shrink_a_size_to_nothing():
+    body = """affine.for %i = 0 to %n {
+      %k = affine.apply affine_map<(i) -> (i mod 4 + 9)>(%i)
+      %never = arith.cmpi eq, %k, %c0 : index
+      scf.if %never { %x = memref.load %A[%k] : memref<8xf64> } }"""
+    assert sizes("%n: index, %A: memref<8xf64>", body) == [MODERATE, (8,)]

@@ -36,8 +36,8 @@ def allows_fast_math(module: builtin.Module) -> bool:
 def result_arrays(function: func.Func, outcome: Outcome) -> Iterator[Array]:
     """The results as arrays of their own types; those of scalars have no axes."""
     for type_, result in zip(function.function_type.results, outcome.results, strict=True):
-        is_memref = isinstance(type_, MemRefType | UnrankedMemRefType)
-        yield np.asarray(result, None if is_memref else dtype_of(type_))
+        scalar = type_.element if isinstance(type_, MemRefType | UnrankedMemRefType) else type_
+        yield np.asarray(result, dtype_of(scalar))
 
 
 def compare(function: func.Func, actual: Outcome, expected: Outcome, *, exact: bool) -> Verdict:

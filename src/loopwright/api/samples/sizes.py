@@ -12,11 +12,11 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from loopwright.dialects import builtin, func
-from loopwright.ir.core import Value
+from loopwright.ir.core import Operation, Value
 from loopwright.ir.types import IntegerType, MemRefType
 
 from .ranges import Size
-from .survey import Demand, Findings, is_integer, survey
+from .survey import Findings, is_integer, survey
 
 SMALL = 3  # for offsets, steps and radii, which at full size would leave loops nothing to do
 MODERATE = 100  # no multiple of a tile, so that edges are run too
@@ -85,14 +85,16 @@ class _Chooser:
 
     def raise_together(self, rising: list[Size]) -> None:
         """Settle the sizes that first meet a fixed extent, or all if none does."""
-        hopeless = {(demand.op, demand.axis.size) for demand in self.overruns(1)}
+        # What overruns at 1 is beyond help, or is only our estimate, unless it runs and fits at 0.
+        cured = {demand.op for demand in self.survey(0).demands} - self.overruns(0).keys()
+        hopeless = self.overruns(1).keys() - cured
 
         def blocked(level: int) -> list[Size]:
-            overruns = [d for d in self.overruns(level) if (d.op, d.axis.size) not in hopeless]
-            return [size for size in rising if any(size in demand.sizes for demand in overruns)]
+            blamed = [sizes for op, sizes in self.overruns(level).items() if op not in hopeless]
+            return [size for size in rising if any(size in sizes for sizes in blamed)]
 
         if blocked(HIGHEST):
-            level = _last_before(blocked, 1, HIGHEST)
+            level = _last_before(blocked, 0, HIGHEST)
             rising = blocked(level + 1) or rising
         else:
             fixed_work = self.survey(SMALL).iterations
@@ -100,15 +102,15 @@ class _Chooser:
             level = _last_before(lambda n: self.survey(n).iterations > budget, SMALL, MODERATE)
         self.settled |= {size: min(level, _highest(size)) for size in rising}
 
-    def overruns(self, level: int) -> list[Demand]:
-        """The demands that exceed an extent which is no longer ours to choose."""
-        return [
-            demand
-            for demand in self.survey(level).demands
-            if demand.axis.size not in self.open or demand.axis.size in self.settled
-            if (extent := demand.axis.extent.form.as_constant) is not None
-            if extent <= demand.most < math.inf
-        ]
+    def overruns(self, level: int) -> dict[Operation, set[Size]]:
+        """The ops that exceed an extent which is no longer ours to choose, and the sizes why."""
+        found: dict[Operation, set[Size]] = {}
+        for op, axis, _, most, sizes in self.survey(level).demands:
+            is_fixed = axis.size not in self.open or axis.size in self.settled
+            extent = axis.extent.form.as_constant
+            if is_fixed and extent is not None and extent <= most < math.inf:
+                found.setdefault(op, set()).update(sizes)
+        return found
 
     def cover_subscripts(self, extents: list[Size]) -> Findings:
         """Grow the extents to fit. A loop up to one that grew may ask more of another."""

@@ -19,7 +19,7 @@ from loopwright.ir.types import IndexType, IntegerType, MemRefType, Type
 from .ranges import Quantity, Ranges, Size, sizes_of
 
 MAX_CALLS = 1000  # a walk follows no more, so that a tree of calls cannot take exponential time
-MAX_CALL_DEPTH = 8
+MAX_CALLERS = 8
 
 _OPERATIONS: dict[str, Callable[[Ranges, Quantity, Quantity], Quantity]] = {
     name: operation
@@ -203,6 +203,8 @@ class _Surveyor:
             case memref.Allocation():
                 self.findings.controlling |= sizes_of(map(self.number, op.sizes))
                 self.known[op.result] = self.fresh_buffer(op.result.type, op.sizes)
+            case affine.DelinearizeIndex():
+                self.delinearize(op)
             case memref.Copy():
                 self.same_shape(op, *map(self.buffer, op.operands))
             case memref.View():
@@ -236,7 +238,22 @@ class _Surveyor:
             return self.operate(op.name, *operands)
         if isinstance(op, arith.Select):
             return self.ranges.either(*operands[1:])
+        if isinstance(op, affine.LinearizeIndex):
+            return self.linearize(op)
         return self.ranges.unknown(*operands)
+
+    def linearize(self, op: affine.LinearizeIndex) -> Quantity:
+        total, *digits = map(self.number, op.indices)
+        for digit, extent in zip(digits, op.basis[len(op.basis) - len(digits) :], strict=True):
+            total = self.ranges.product(total, self.number(extent)) + digit
+        return total
+
+    def delinearize(self, op: affine.DelinearizeIndex) -> None:
+        rest = self.number(op.operands[0])
+        for digit, extent in zip(op.results[:0:-1], map(self.number, op.basis[::-1]), strict=False):
+            self.known[digit] = self.operate("mod", rest, extent)
+            rest = self.operate("floordiv", rest, extent)
+        self.known[op.results[0]] = rest
 
     # Control
 
@@ -313,7 +330,7 @@ class _Surveyor:
         callee = self.module.lookup(op.callee)
         if not isinstance(callee, func.Func) or callee.is_declaration or callee in self.callers:
             return
-        if self.calls < MAX_CALLS and len(self.callers) < MAX_CALL_DEPTH:
+        if self.calls < MAX_CALLS and len(self.callers) < MAX_CALLERS:
             self.call(callee, [self.known.get(operand) for operand in op.operands])
             if isinstance(callee.body.terminator, func.Return):
                 self.pass_on(callee.body.terminator.operands, op.results)
