@@ -88,7 +88,8 @@ def last_op(ops):
             "%j",
         ),
         (
-            f"%r = memref.cast %m : {M} to memref<?x?xf32>; memref.dim %r, %first : memref<?x?xf32>",
+            f"%r = memref.cast %m : {M} to memref<?x?xf32>;"
+            " memref.dim %r, %first : memref<?x?xf32>",
             "4 : index",
         ),
         (

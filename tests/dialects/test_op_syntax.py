@@ -41,11 +41,9 @@ def test_the_programs_use_every_op():
 @each_program
 @pytest.mark.parametrize("generic", [False, True], ids=["to custom", "to generic"])
 def test_printing_keeps_the_meaning(text, generic):
-    expected = mlir_opt(text, GENERIC)
-    assert mlir_opt(to_text(parse(expected), generic=generic), GENERIC) == mlir_opt(
-        expected if generic else mlir_opt(text), GENERIC
-    )
-    assert mlir_opt(to_text(parse(text), generic=generic)) == mlir_opt(text)
+    expected = mlir_opt(text)
+    for spelling in (text, mlir_opt(text, GENERIC)):
+        assert mlir_opt(to_text(parse(spelling), generic=generic)) == expected
 
 
 @each_program

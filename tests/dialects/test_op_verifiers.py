@@ -1,7 +1,6 @@
 """Ill-formed ops of arith, math, memref and vector are refused, with a place and a reason."""
 
 import random
-import re
 import subprocess
 from pathlib import Path
 
@@ -123,11 +122,10 @@ def test_an_ill_formed_op_is_refused_where_it_stands(op, reason):
     assert caught.value.diagnostic.location.line == 2
 
 
-def test_mlir_opt_refuses_them_too():
-    text = "// -----\n".join(map(program, ILL_FORMED))
-    command = [tool("mlir-opt-22"), "--split-input-file"]
-    done = subprocess.run(command, input=text, capture_output=True, text=True, check=False)
-    assert len(set(re.findall(r"within split at <stdin>:(\d+)", done.stderr))) == len(ILL_FORMED)
+@pytest.mark.parametrize("op", ILL_FORMED)
+def test_mlir_opt_does_not_accept_it_either(op):
+    command, text = [tool("mlir-opt-22")], program(op)
+    assert subprocess.run(command, input=text.encode(), capture_output=True, check=False).returncode
 
 
 @pytest.mark.parametrize("name", ["arith", "memref", "vector"])

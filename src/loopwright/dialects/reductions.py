@@ -7,6 +7,12 @@ import math
 from loopwright.dialects.scalars.integers import limits, wrap
 from loopwright.ir.types import ScalarType, Type, element_type
 
+# In the order of MLIR's AtomicRMWKind, by which they are stored.
+REDUCTIONS = (
+    *("addf", "addi", "andi", "assign", "maximumf", "maxnumf", "maxs", "maxu"),
+    *("minimumf", "minnumf", "mins", "minu", "mulf", "muli", "ori", "xori"),
+)
+
 _FLOAT_IDENTITIES = {
     "addf": 0.0,
     "mulf": 1.0,

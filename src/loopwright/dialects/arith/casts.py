@@ -206,6 +206,8 @@ class ScalingCast(Cast):
 
     def verify(self) -> None:
         super().verify()
+        scale, shape = self.operands[1].type, _without_lane(self.result.type)
+        self.require(_without_lane(scale) in (I1, shape), "needs one scale, or one for each lane")
         is_rounded = "roundingmode" in self.properties
         self.require(self.conversion.rule is _NARROWS or not is_rounded, "takes no rounding mode")
 

@@ -53,10 +53,6 @@ class Elementwise(PureOp):
     def set_fastmath(self, flags: Iterable[str]) -> None:
         self.properties["fastmath"] = FastMath(flags)
 
-    @property
-    def is_commutative(self) -> bool:
-        return False
-
     # Types and syntax
 
     @classmethod

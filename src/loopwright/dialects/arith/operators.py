@@ -44,10 +44,6 @@ class Binary(Elementwise):
     __slots__ = ()
 
     @property
-    def is_commutative(self) -> bool:
-        return laws.commutes(self)
-
-    @property
     def may_fail(self) -> bool:
         if self.name not in DIVISIONS:
             return False

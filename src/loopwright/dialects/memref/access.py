@@ -10,6 +10,7 @@ from loopwright.dialects.control import Terminator, check_body
 from loopwright.dialects.declared import Declared, Properties, Types
 from loopwright.dialects.fields import Alignment, Choice, Integer, Operand, Operands, Property
 from loopwright.dialects.kinds import ANY_MEMREF, ANY_TYPE, MEMREF, TypeKind, is_signless
+from loopwright.dialects.reductions import REDUCTIONS
 from loopwright.dialects.shape import integer_of
 from loopwright.ir.attributes import IntegerAttr
 from loopwright.ir.core import Effect, Value
@@ -19,10 +20,6 @@ from loopwright.ir.types import I1, I32, FloatType, MemRefType, UnrankedMemRefTy
 from .dialect import DIALECT
 from .layouts import may_equal, type_of
 
-ATOMIC_KINDS = (
-    *("addf", "addi", "andi", "assign", "maximumf", "maxnumf", "maxs", "maxu"),
-    *("minimumf", "minnumf", "mins", "minu", "mulf", "muli", "ori", "xori"),
-)
 ATOMIC_TYPE = TypeKind(
     "a signless integer or a float",
     lambda type_: is_signless(type_) or isinstance(type_, FloatType),
@@ -147,7 +144,7 @@ class AtomicRMW(Atomic):
     """Combines `value` into an element. The result is what the element was before."""
 
     __slots__ = ()
-    kind = Choice(ATOMIC_KINDS)
+    kind = Choice(REDUCTIONS)
     value = Operand(ATOMIC_TYPE)
     syntax = (
         " $kind $value, $memref[$indices] attributes : (type(value), type(memref)) -> type(result)"
@@ -185,7 +182,7 @@ class GenericAtomicRMW(Atomic):
 
 
 @DIALECT.op("atomic_yield")
-class AtomicYield(Declared, Terminator):
+class AtomicYield(Declared, Terminator):  # type: ignore[misc]  # the shape is the declared one
     __slots__ = ()
     value = Operand(ANY_TYPE)
     syntax = " $value attributes : type(value)"

@@ -1,4 +1,4 @@
-"""The strides and offset that each kind of view has, worked out from those of its source."""
+"""Shapes, strides and offsets, and those that each kind of view makes of its source's."""
 
 from __future__ import annotations
 
