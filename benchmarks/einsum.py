@@ -126,13 +126,13 @@ class Einsum:
                     "extf" if self._is_float else "extsi",
                     f"{self.operand_element} to {self.element}",
                 )
-                lines.append(f"%{name.lower()} = arith.{widen} %narrow{name} : {types}")
+                lines.append(f"%of{name} = arith.{widen} %narrow{name} : {types}")
             else:
-                lines += self._access(name, "load", f"%{name.lower()} = ")
+                lines += self._access(name, "load", f"%of{name} = ")
         steps, join, _ = SEMIRINGS[self.semiring]
         term = ""
         for i, (op, *operands) in enumerate(map(str.split, steps)):
-            names = [term if operand == "t" else f"%{operand}" for operand in operands]
+            names = [term if operand == "t" else f"%of{operand.upper()}" for operand in operands]
             term = f"%term{i}"
             lines.append(f"{term} = {self._op(op)} {', '.join(names)} : {self.element}")
         if self.in_iter_args:

@@ -15,7 +15,7 @@ from loopwright.targets.cpu import Cpu
 from loopwright.transforms.schedule import replay
 
 # So small that programs which the interpreter can run have several tiles at every level.
-TOY = Cpu(vector_bytes=16, vector_registers=16, l1=256, l2=2048)
+TOY = Cpu(vector_bytes=16, vector_registers=16, l1=1024, l2=2048)
 PRODUCT = "i k, k j -> i j"
 ODD = {"i": 21, "j": 27, "k": 17}
 

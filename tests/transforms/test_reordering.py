@@ -174,7 +174,7 @@ def test_separation_lets_the_rows_of_a_triangle_be_jammed(steps):
 
 
 @pytest.mark.parametrize("inner", RANGES)
-@pytest.mark.parametrize("factor", [1, 4])
+@pytest.mark.parametrize("factor", [2, 5])
 def test_jamming_keeps_results(inner, factor):
     text = rescheduled(update(inner=inner), lambda nest: jam(nest, "i", factor))
     assert text.count("arith.subf") == factor + 1

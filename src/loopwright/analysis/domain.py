@@ -24,6 +24,7 @@ PARAMETER, SET, INPUT, OUTPUT = (
 # A context of our own, so that our options and limits do not reach other users of isl.
 ISL = isl.Context()
 ISL.set_ast_build_scale_strides(0)
+ISL.set_ast_build_group_coscheduled(1)  # an iteration stays in one piece, with its buffers
 ISL.set_on_error(isl.on_error.CONTINUE)  # raise, without printing
 
 

@@ -77,16 +77,21 @@ class Linear:
         return self.terms.get(value, 0)
 
     def substitute(self, forms: Mapping[Term, Linear] | Mapping[Value, Linear]) -> Linear:
-        total = Linear({}, self.constant)
+        terms: dict[Term, int] = {}
+        constant = self.constant
         for term, scale in self.terms.items():
             form = forms.get(term)  # type: ignore[arg-type]
             if form is None and isinstance(term, Quotient):
                 form = term.dividend.substitute(forms) // term.divisor
-            total += Linear.of(term if form is None else form) * scale
-        return total
+            for part, times in form.terms.items() if form else [(term, 1)]:
+                terms[part] = terms.get(part, 0) + scale * times
+            constant += scale * form.constant if form else 0
+        return Linear(terms, constant)
 
     def __add__(self, other: Linear | int) -> Linear:
         other = Linear.of(other)
+        if not other.terms:
+            return Linear(self.terms, self.constant + other.constant) if other.constant else self
         terms = dict(self.terms)
         for term, scale in other.terms.items():
             terms[term] = terms.get(term, 0) + scale
@@ -99,6 +104,8 @@ class Linear:
         return self * -1
 
     def __mul__(self, factor: int) -> Linear:
+        if factor == 1:
+            return self
         terms = {term: scale * factor for term, scale in self.terms.items()}
         return Linear(terms, self.constant * factor)
 
@@ -152,13 +159,6 @@ class Constraint(NamedTuple):
 
     form: Linear
     is_equality: bool = False
-
-    @property
-    def truth(self) -> bool | None:
-        """Whether it holds, if that depends on no value."""
-        if self.form.terms:
-            return None
-        return self.form.constant == 0 if self.is_equality else self.form.constant >= 0
 
 
 def combine(operator: Operator, left: Linear | None, right: Linear | None) -> Linear | None:

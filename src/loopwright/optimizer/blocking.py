@@ -33,7 +33,8 @@ PANELS_PER_BLOCK = 80
 def block_contractions(plan: Plan) -> None:
     groups = [group for loop in plan.innermost_loops() for group in _groups(plan, loop)]
     for statements in groups:
-        blocking = best_blocking([plan.leaf(name) for name in statements], plan.cpu)
+        group = [plan.leaf(name) for name in statements]
+        blocking = best_blocking(group, plan.nest.path(group[0]), plan.cpu)
         if blocking:
             with plan.attempt():
                 _Blocker(plan, statements, blocking).run()
@@ -46,60 +47,60 @@ def _groups(plan: Plan, loop: Loop) -> list[list[str]]:
 
 
 class _Blocker:
+    """The contraction's loops go by the depths that they had when it was found."""
+
     def __init__(self, plan: Plan, statements: Sequence[str], blocking: Blocking) -> None:
         self.plan = plan
         self.statements = statements
         self.blocking = blocking
         self.found = blocking.contraction
-        self.top = self.found.top  # the depth of the outermost loop still to be arranged
+        # The loops still to be arranged, which are the innermost ones around the statements.
+        self.band = list(range(self.found.top, len(self.found.group[0].times)))
         self.tiled_reduction, self.tile_length, self.block_width = cache_tiles(blocking, plan.cpu)
 
     def run(self) -> None:
         plan, found, blocking = self.plan, self.found, self.blocking
         if found.is_backward:
-            plan.apply(reverse, self._name(found.column))
+            plan.apply(reverse, self._names()[found.column])
         is_blocked = self._isolate()
-        free = [d for d in self._band() if d not in (found.row, found.column, *found.reductions)]
+        names = self._names()
+        free = [d for d in self.band if d not in (found.row, found.column, *found.reductions)]
         outer_reductions = [depth for depth in found.reductions if depth < self.tiled_reduction]
-        outside = [self._name(depth) for depth in free + outer_reductions]
-        inside = [self._name(depth) for depth in found.reductions if depth > self.tiled_reduction]
-        column, step = self._name(found.column), self._name(self.tiled_reduction)
-        row = None if found.row is None else self._name(found.row)
-
+        reusing = [depth for depth in free if found.reuses_columns(depth)]
+        outside = [names[depth] for depth in free + outer_reductions if depth not in reusing]
         if not is_blocked and blocking.packs_columns:
-            column = self._cut(column, found.column, self.block_width, outside)
-        steps = [self._cut(step, self.tiled_reduction, self.tile_length, outside), *inside]
-        panels: list[str] = []
-        tile = [self._cut(row, found.row, blocking.rows, panels)] if row else []
-        column_panel, column = plan.strip_mine(column, blocking.columns)
+            self._cut(names, found.column, self.block_width, outside)
+        self._cut(names, self.tiled_reduction, self.tile_length, outside)
+        steps = [names[depth] for depth in found.reductions if depth >= self.tiled_reduction]
+        panels = [names[depth] for depth in reusing]
+        if found.row is not None:
+            self._cut(names, found.row, blocking.rows, panels)
+        rows = [] if found.row is None else [names[found.row]]
+        column_panel, column = plan.strip_mine(names[found.column], blocking.columns)
         # Until operands are packed, only this order is sure to read them before they are written.
-        plan.order([*outside, *panels, column_panel, *steps, *tile, column])
+        plan.order([*outside, *panels, column_panel, *steps, *rows, column])
 
         if blocking.packs_columns:
             self._pack_columns([*panels, column_panel][0], column_panel, steps, column)
-        if tile:
-            self._pack_rows(column_panel, tile[0], steps)
-        plan.order([*tile, column, *steps])
-        self._register_tile(tile, column, steps)
+        if rows:
+            self._pack_rows(column_panel, rows[0], steps)
+        plan.order([*rows, column, *steps])
+        self._register_tile(rows, column, steps)
 
-    def _band(self) -> list[int]:
-        return list(range(self.found.top, len(self.found.group[0].times)))
+    def _names(self) -> dict[int, str]:
+        """What the loops of the band are called now."""
+        innermost = self.plan.path(self.statements[0])[-len(self.band) :]
+        return {depth: loop.name for depth, loop in zip(self.band, innermost, strict=True)}
 
-    def _name(self, depth: int) -> str:
-        """What a loop of the contraction, or the part of it within its tiles, is called now."""
-        iterator, leaf = self.found.group[0].iterator(depth), self.plan.leaf(self.statements[0])
-        path = self.plan.nest.path(leaf)
-        return next(loop.name for i, loop in enumerate(path) if leaf.iterator(i) is iterator)
+    def _top(self) -> int:
+        return len(self.plan.path(self.statements[0])) - len(self.band)
 
-    def _cut(self, loop: str, depth: int | None, size: int, tile_loops: list[str]) -> str:
-        """Strip-mine a loop unless it is short enough. Returns the part within a tile."""
-        assert depth is not None
+    def _cut(self, names: dict[int, str], depth: int, size: int, tile_loops: list[str]) -> None:
+        """Strip-mine a loop unless it is short enough, and go on with the part within a tile."""
         known = cost.known_trips(self.found.group[0], depth)
-        if known is not None and known <= size:
-            return loop
-        outer, inner = self.plan.strip_mine(loop, size)
-        tile_loops.append(outer)
-        return inner
+        if known is None or known > size:
+            outer, names[depth] = self.plan.strip_mine(names[depth], size)
+            tile_loops.append(outer)
 
     def _isolate(self) -> bool:
         """Make the contraction a perfect nest. Returns whether that took a block of columns.
@@ -110,21 +111,22 @@ class _Blocker:
         plan, found = self.plan, self.found
         sizes = {found.column: self.block_width, found.row: PANELS_PER_BLOCK * self.blocking.rows}
         is_blocked = False
-        for depth in (depth for depth in self._band() if depth not in found.reductions):
-            family = plan.family(self.statements, plan.path(self.statements[0])[self.top])
-            inside = {leaf.statement.name for leaf in leaves(plan.nest.loop(self._name(depth)))}
+        for depth in [depth for depth in self.band if depth not in found.reductions]:
+            family = plan.family(self.statements, plan.path(self.statements[0])[self._top()])
             if set(family) == set(self.statements):
                 break
-            plan.isolate([name for name in family if name in inside], self.top)
-            hoisted = [] if depth in sizes else [self._name(depth)]
+            inside = {leaf.statement.name for leaf in leaves(plan.nest.loop(self._names()[depth]))}
+            plan.isolate([name for name in family if name in inside], self._top())
+            names, hoisted = self._names(), list[str]()
+            enclosing = [names[outer] for outer in self.band if outer < depth]
             if depth in sizes:
-                self._cut(self._name(depth), depth, sizes[depth], hoisted)
-            if hoisted:
-                path = [loop.name for loop in plan.path(self.statements[0])]
-                plan.order([*hoisted, *path[self.top : path.index(hoisted[0])]])
-                self.top += 1
+                self._cut(names, depth, sizes[depth], hoisted)
+            else:
+                hoisted.append(names[depth])
+                self.band.remove(depth)
+            plan.order([*hoisted, *enclosing] if hoisted else [])
             is_blocked |= depth == found.column
-        plan.isolate(self.statements, self.top)
+        plan.isolate(self.statements, self._top())
         return is_blocked
 
     def _pack(self, before: str, layout: Sequence[str], pad: bool = False) -> list[Loop]:

@@ -15,7 +15,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
 
-from loopwright.analysis.nest import Leaf
+from loopwright.analysis.nest import Leaf, Loop
 from loopwright.analysis.statement import Access, Apply, Temporary, variables
 from loopwright.targets.cpu import Cpu
 
@@ -25,6 +25,8 @@ from .cost import Walk
 VECTORS_PER_ROW = (1, 2, 4, 8)  # LLVM splits a wide vector well only if it is a power of two
 MAX_ROWS = 12
 MIN_PANELS_TO_PACK = 3  # with fewer uses of a block, copying it costs more than it saves
+MIN_PANELS_PER_BLOCK = 6  # of columns: how often a panel of rows is used once it is in L1
+FAR_ROWS = 0.02
 SHORT_REDUCTION = 3  # assumed of an inner reduction whose length is not known
 STREAMS = 8  # rows of an array that the prefetcher follows at once
 
@@ -53,6 +55,11 @@ class Contraction:
     def trips(self, depth: int | None) -> int:
         return 1 if depth is None else cost.trips(self.group[0], depth)
 
+    def reuses_columns(self, depth: int) -> bool:
+        """Whether each iteration of a loop reads the same column operands."""
+        walks = {self.walk(load, depth) for load in self.column_loads}
+        return walks == {Walk.STAYS}
+
     def walk(self, access: Access, depth: int) -> Walk:
         return next(w[access] for leaf in self.group if access in (w := cost.walks(leaf, depth)))
 
@@ -66,8 +73,10 @@ class Blocking:
     packs_columns: bool
 
 
-def best_blocking(group: Sequence[Leaf], cpu: Cpu) -> Blocking | None:
-    blockings = (each for found in _contractions(tuple(group)) for each in _blockings(found, cpu))
+def best_blocking(group: Sequence[Leaf], loops: Sequence[Loop], cpu: Cpu) -> Blocking | None:
+    """The fastest way to run statements that stand in `loops` as a contraction, if they are one."""
+    ways = (found for found in _contractions(tuple(group)) if loops[found.column].step == 1)
+    blockings = (blocking for found in ways for blocking in _blockings(found, cpu))
     return min(blockings, key=lambda blocking: blocking.cycles, default=None)
 
 
@@ -152,6 +161,8 @@ def _blockings(found: Contraction, cpu: Cpu) -> Iterator[Blocking]:
         column_cycles = panels * _step_cycles(found, rows, vectors, cpu)
         column_cycles += spare_rows * _step_cycles(found, 1, vectors, cpu)
         cycles = tiles * column_cycles / ((panels * rows + spare_rows) * width)
+        if found.row is not None:  # rows from an outer loop lie farther apart in memory
+            cycles *= 1 + FAR_ROWS * (len(found.group[0].times) - found.row)
         packs = found.must_pack or (bool(found.column_loads) and panels >= MIN_PANELS_TO_PACK)
         if found.must_pack:
             cycles += len(found.column_loads) / height  # a cycle to copy each element
@@ -181,7 +192,8 @@ def cache_tiles(blocking: Blocking, cpu: Cpu) -> tuple[int, int, int]:
     size = cost.element_bytes(found.group)
     steps = cpu.l1 // 3 // (size * blocking.rows * max(len(found.row_loads), 1))
     block = cpu.l2 // 2 // (size * max(len(found.column_loads), 1))
-    steps = max(1, min(steps, block // (6 * blocking.columns)))
+    if blocking.packs_columns:
+        steps = min(steps, block // (MIN_PANELS_PER_BLOCK * blocking.columns))
     unpacked = found.streamed_loads + found.column_loads * (not blocking.packs_columns)
 
     # Inner reductions that fit in a panel stay whole. So do unknown ones, as most are short.

@@ -9,11 +9,11 @@ import islpy as isl
 from loopwright.analysis.domain import Domain
 from loopwright.analysis.forms import MAX_VALUE, Forms
 from loopwright.analysis.nest import Nest, Site
-from loopwright.dialects import affine, arith, memref, scf
+from loopwright.dialects import arith, memref
 from loopwright.dialects.memref.queries import size_of
 from loopwright.ir.attributes import UNIT
 from loopwright.ir.builder import Builder
-from loopwright.ir.core import Block, Operation, Value
+from loopwright.ir.core import Operation, Value
 from loopwright.ir.linear import Constraint, Linear
 from loopwright.ir.types import I64, INDEX, MemRefType
 
@@ -107,16 +107,13 @@ class _Extents:
 def _branch(nest: Nest, root: Operation, safe: isl.Set) -> None:
     builder = Builder.before(root)
     test = isl.AstBuild.from_context(isl.Set.universe(safe.get_space())).expr_from_set(safe)
-    types = [result.type for result in root.results]
+    used = list(nest.results)
+    types = [result.type for result in used]
     branch = IndexWriter(nest.parameters, builder).branch(builder, test, True, types)
     assert branch.else_block
-    for old, new in zip(root.results, branch.results, strict=True):
+    for old, new in zip(used, branch.results, strict=True):
         old.replace_uses(new)
-    _fill(branch.else_block, root.clone())
-    _fill(branch.then_block, root)
-
-
-def _fill(block: Block, op: Operation) -> None:
-    builder = Builder(block, location=op.location)
-    yield_ = scf.Yield if isinstance(block.parent, scf.If) else affine.Yield
-    builder.add(yield_.build(builder.add(op).results))
+    for block, version in (branch.else_block, root.clone()), (branch.then_block, root):
+        inside = Builder(block, location=root.location)
+        inside.add(version)
+        inside.add(branch.yield_op.build(version.results[result.index] for result in used))

@@ -47,6 +47,7 @@ def _element(op: Operation) -> Element | None:
 class _Replacer:
     def __init__(self, memory: MemoryModel) -> None:
         self.memory = memory
+        self.facts = Facts()
 
     def forward(self, block: Block) -> None:
         """Within a block, reuse the value last stored or loaded, and drop overwritten stores."""
@@ -73,7 +74,7 @@ class _Replacer:
             if (element := _element(op)) and element.is_invariant(loop):
                 assert isinstance(op, MemoryAccess)
                 users.setdefault(element, []).append(op)
-        facts = Facts()
+        facts = self.facts
         users = {e: ops for e, ops in users.items() if self._is_private(loop, e, ops, facts)}
         if users and not facts.runs_once_at_least(loop):
             # Outside a loop that may not run, the subscripts may be out of range.

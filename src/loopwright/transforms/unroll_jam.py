@@ -17,7 +17,7 @@ from .remainder import linear_bounds, only_group, peel_remainder
 Copies = Sequence[dict[Value, Value]]  # for each iteration, what stands for the body's values
 
 
-def unroll_and_jam(loop: affine.For, factor: int) -> None:
+def unroll_and_jam(loop: affine.For, factor: int, facts: Facts) -> None:
     """Interleave `factor` iterations, which the caller knows not to depend on each other.
 
     for i:                  for i step 2:
@@ -28,7 +28,7 @@ def unroll_and_jam(loop: affine.For, factor: int) -> None:
     if loop.inits:
         refusal = Refusal("it carries a value", loop.location)
         raise ScheduleError(f"unroll and jam {loop.iv.name}", refusal)
-    start = only_group(loop, factor, Facts())
+    start = only_group(loop, factor, facts)
     if start is None:
         groups, _ = peel_remainder(loop, factor)
         block, start = groups.body, Linear.of(groups.iv)

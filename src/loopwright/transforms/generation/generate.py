@@ -57,11 +57,11 @@ def _finish(draft: Operation, memory: MemoryModel) -> list[Diagnostic]:
     _tidy(draft, memory)
     replace_scalars(draft, memory)
     canonicalize(draft)
-    remarks = []
+    remarks, facts = [], Facts()
     for loop in reversed(draft.walk()):  # inner loops first, so that copies need no more work
         try:
             if isinstance(loop, affine.For):
-                _run_side_by_side(loop)
+                _run_side_by_side(loop, facts)
         except ScheduleError as error:
             remarks.append(error.as_remark())
     _tidy(draft, memory)
@@ -74,14 +74,14 @@ def _tidy(draft: Operation, memory: MemoryModel) -> None:
     cse(draft, memory)
 
 
-def _run_side_by_side(loop: affine.For) -> None:
+def _run_side_by_side(loop: affine.For, facts: Facts) -> None:
     def take(kind: str) -> IntegerAttr | None:
         mark = loop.attributes.pop(MODE + kind, None)
         return mark if isinstance(mark, IntegerAttr) else None
 
     if width := take("vector"):
-        vectorize_loop(loop, width.value)
+        vectorize_loop(loop, width.value, facts)
     elif factor := take("jam"):
-        unroll_and_jam(loop, factor.value)
+        unroll_and_jam(loop, factor.value, facts)
     elif take("threads"):
         make_parallel(loop)

@@ -18,7 +18,7 @@ from .lanes import Lanes, check_lanes
 from .widen import Widener
 
 
-def vectorize_loop(loop: affine.For, width: int) -> None:
+def vectorize_loop(loop: affine.For, width: int, facts: Facts) -> None:
     """Run `width` iterations at once, which the caller knows not to depend on each other.
 
     for j in range(n):            for j in range(0, n - 7, 8):
@@ -27,20 +27,22 @@ def vectorize_loop(loop: affine.For, width: int) -> None:
 
     Each lane does its own iteration's operations in their order, so no result changes.
     """
-    lanes, facts = Lanes(loop), Facts()
+    lanes = Lanes(loop)
     if refusal := check_lanes(lanes):
         raise ScheduleError(f"vectorize {loop.iv.name}", refusal)
-    start = only_group(loop, width, facts)
+    start, (lower, _) = only_group(loop, width, facts), linear_bounds(loop)
+    late_starts = [first for first in lower if start and not facts.proves(loop.body, start - first)]
     if start is None:
         groups, start = peel_remainder(loop, width)
         body = Builder(groups.body, location=loop.location)
         Widener(lanes, width, Linear.of(groups.iv), facts).write(body, None)
         body.add(affine.Yield.build())
-    _write_partial_group(Widener(lanes, width, start, Facts()), loop)
+    _write_partial_group(Widener(lanes, width, start, facts), loop, late_starts)
     loop.erase()
 
 
-def _write_partial_group(widener: Widener, loop: affine.For) -> None:
+def _write_partial_group(widener: Widener, loop: affine.For, late_starts: list[Linear]) -> None:
+    """`late_starts` are the lower bounds that may lie past the first lane."""
     builder, facts, start = Builder.before(loop), widener.facts, widener.start
     lower, upper = linear_bounds(loop)
     if not facts.runs_once_at_least(loop):
@@ -56,7 +58,7 @@ def _write_partial_group(widener: Widener, loop: affine.For) -> None:
     mask = None
     if cuts := [end for end in upper if not facts.proves(loop.body, end - start - widener.width)]:
         mask = lanes_below(affine.Min, cuts)
-    if cuts := [first for first in lower if not facts.proves(loop.body, start - first)]:
-        started = widener.negated(builder, lanes_below(affine.Max, cuts))
+    if late_starts:
+        started = widener.negated(builder, lanes_below(affine.Max, late_starts))
         mask = arith.binary(builder, "andi", mask, started) if mask else started
     widener.write(builder, mask)

@@ -150,8 +150,7 @@ class Widener:
         builder.add(branch)
         for old, new in zip(op.blocks(), branch.blocks(), strict=True):
             inside = Builder(new, location=op.location)
-            yield_ = scf.Yield if isinstance(op, scf.If) else affine.Yield
-            inside.add(yield_.build(self._block(inside, old, mask)))
+            inside.add(op.yield_op.build(self._block(inside, old, mask)))
         return branch.results
 
     def _both_branches(self, builder: Builder, op: Branch, mask: Value | None) -> Sequence[Value]:
