@@ -199,7 +199,8 @@ class Switch(Branch):
         pairs = zip(("default", *self.cases), self.print_targets(printer), strict=True)
         lines = ",".join(f"{printer.newline}  {case}: {target}" for case, target in pairs)
         flag = printer.typed_values(self.operands[:1])
-        return f"{flag}, [{lines}{printer.newline}]{printer.attributes(self)}"
+        end = printer.newline if self.cases else ""
+        return f"{flag}, [{lines}{end}]{printer.attributes(self)}"
 
     def verify(self) -> None:
         type_, sizes = self.operands[0].type, self.integers("case_operand_segments")

@@ -97,9 +97,20 @@ def _sum(left: AffineExpr, right: AffineExpr) -> AffineExpr | None:
     match second:  # x - (x floordiv q) * q
         case AffineBinary("floordiv", x, AffineConstant(q)) if x == left and 0 < q == -scale:
             return combine("mod", left, AffineConstant(q))
+        case AffineBinary("floordiv") if second is not right:
+            return _sum_with_last_term(left, right)
         case AffineBinary("*", AffineBinary("floordiv", x, divisor), factor):
             if scale == -1 and x == left and divisor == factor:
                 return combine("mod", left, divisor)
+    return None
+
+
+def _sum_with_last_term(left: AffineExpr, right: AffineExpr) -> AffineExpr | None:
+    """`(a + x) + right` is `a + (x + right)`, if that changes the inner sum."""
+    match left:
+        case AffineBinary("+", a, x):
+            inner = combine("+", x, right)
+            return None if inner == AffineBinary("+", x, right) else combine("+", a, inner)
     return None
 
 

@@ -7,7 +7,14 @@ import re
 from typing import NamedTuple, TypeVar
 
 from loopwright.ir.affine import AffineMap
-from loopwright.ir.attributes import Attribute, IntegerAttr, StridedLayout
+from loopwright.ir.attributes import (
+    Attribute,
+    DictionaryAttr,
+    IntegerAttr,
+    OpaqueAttr,
+    StridedLayout,
+    StringAttr,
+)
 from loopwright.ir.diagnostics import Source
 from loopwright.ir.types import (
     F16,
@@ -33,7 +40,7 @@ from loopwright.ir.types import (
 )
 
 from .attribute_printer import attribute_text, type_text
-from .dialect import Dialect, FindDialect
+from .dialect import CustomAttr, Dialect, FindDialect
 from .lexer import INT64, STRING, SUFFIX, Lexer
 
 SomeType = TypeVar("SomeType", bound=Type)
@@ -49,6 +56,7 @@ _FLOAT_TYPE = re.compile(
 _EXTENT = re.compile(r"\s*(?:(\d{1,30}|\?|\*)|\[\s*(\d{1,30})\s*\])\s*x", re.ASCII)
 _FLAT_TYPE = re.compile(r"(?:memref|vector|tensor)<[\w?, ]*>")
 _STRING_OR_ALIAS = re.compile(rf"{STRING}|[#!]{SUFFIX}", re.ASCII)
+_MEMORY_SPACES = (IntegerAttr, StringAttr, DictionaryAttr, OpaqueAttr, CustomAttr)
 _NONE = OpaqueType("none")
 # Reading these as the very objects that the code compares with makes most comparisons trivial.
 _COMMON_TYPES = {type_text(t): t for t in (INDEX, I1, I8, I16, I32, I64, F16, F32, F64, _NONE)}
@@ -205,6 +213,8 @@ class TypeParser(Lexer):
             raise self.error("a memref has at most a layout and then a memory space", offset)
         layout = layouts[0] if layouts else None
         space = spaces[0] if spaces else None
+        if space and not isinstance(space, _MEMORY_SPACES):
+            raise self.error(f"'{attribute_text(space)}' cannot be a memory space", offset)
         if isinstance(space, IntegerAttr) and space.value == 0:
             space = None
         if shape is None:

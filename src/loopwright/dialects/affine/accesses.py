@@ -18,7 +18,7 @@ from loopwright.syntax.printer import Printer
 from ..base import MemoryAccess, Op
 from ..kinds import MEMREF, VECTOR
 from ..shape import Shape, at_least, integer_of
-from .dialect import DIALECT, AffineOp, Application, print_element, to_map
+from .dialect import DIALECT, Application, InlineMapOp, print_element, to_map
 
 
 def check_subscripts(op: Op, memref: Value, map_: AffineMap) -> MemRefType:
@@ -30,7 +30,7 @@ def check_subscripts(op: Op, memref: Value, map_: AffineMap) -> MemRefType:
     return type_
 
 
-class Access(AffineOp, MemoryAccess):
+class Access(InlineMapOp, MemoryAccess):
     """The operands are the value stored, if any; the memref; and the operands of the map."""
 
     __slots__ = ()
@@ -169,7 +169,7 @@ class VectorStore(Write):
 
 
 @DIALECT.op("prefetch")
-class Prefetch(AffineOp):
+class Prefetch(InlineMapOp):
     __slots__ = ()
 
     shape = Shape(

@@ -107,6 +107,7 @@ class For(AffineOp, ForLoop):
     @classmethod
     def parse(cls, parser: Parser, name: str) -> Self:
         iv = parser.operand()
+        parser.skip_location()
         parser.expect("=")
         lower = _parse_bound(parser, "max")
         parser.expect("to")

@@ -6,7 +6,14 @@ from collections.abc import Sequence
 from typing import TypeVar
 
 from loopwright.ir import linear
-from loopwright.ir.affine import AffineBinary, AffineConstant, AffineExpr, AffineMap, IntegerSet
+from loopwright.ir.affine import (
+    AffineBinary,
+    AffineConstant,
+    AffineExpr,
+    AffineMap,
+    IntegerSet,
+    evaluate,
+)
 from loopwright.ir.core import Operation, Value
 from loopwright.ir.linear import Linear
 from loopwright.syntax.affine_printer import over_values
@@ -60,6 +67,32 @@ class AffineOp(Op):
                 if position >= map_.dims and not validity.is_symbol(value):
                     return f"operand cannot be used as a symbol: {_label(value)} {_NOT_A_SYMBOL}"
         return None
+
+
+class InlineMapOp(AffineOp):
+    """An op whose syntax writes its maps out over their operands, as in `%A[%i + 1]`."""
+
+    __slots__ = ()
+
+    @property
+    def fits_custom_form(self) -> bool:
+        """mlir-opt 22 cannot read `[%0#0, %0#1]`, or any list that has such a name twice."""
+        if not any(map(_is_one_of_several, self.operands)):
+            return True
+        for map_, operands in self.applications():
+            leaves = [[value.op] if _is_one_of_several(value) else [] for value in operands]
+            mentions = [
+                op
+                for result in map_.results
+                for op in evaluate(result, leaves, map_.dims, lambda _: [], lambda _, a, b: a + b)
+            ]
+            if len(set(mentions)) < len(mentions):
+                return False
+        return True
+
+
+def _is_one_of_several(value: Value) -> bool:
+    return isinstance(value.owner, Operation) and len(value.owner.results) > 1
 
 
 _NOT_A_DIM = "is not an affine function of induction variables and symbols"

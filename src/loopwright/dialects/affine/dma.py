@@ -14,7 +14,7 @@ from loopwright.syntax.printer import Printer
 
 from ..shape import Shape, at_least
 from .accesses import check_subscripts
-from .dialect import DIALECT, AffineOp, Application, print_element
+from .dialect import DIALECT, Application, InlineMapOp, print_element
 from .validity import Validity
 
 
@@ -24,7 +24,7 @@ class Element(NamedTuple):
     operands: tuple[Value, ...]
 
 
-class Dma(AffineOp):
+class Dma(InlineMapOp):
     """`%A[%i], %tag[0], %count : types`: some elements of memrefs, then some sizes.
 
     Unlike other ops these keep their maps among the attributes, as they do in MLIR 22.
@@ -81,7 +81,7 @@ class Dma(AffineOp):
 
     @property
     def fits_custom_form(self) -> bool:
-        return len(self.attributes) == len(self.map_names)
+        return len(self.attributes) == len(self.map_names) and super().fits_custom_form
 
     def verify(self) -> None:
         super().verify()

@@ -18,24 +18,19 @@ from loopwright.syntax.printer import Printer
 
 from ..base import PureOp, dense_integers, integers_in, types_of
 from ..control import check_body, empty_body, parse_body, print_body
+from ..reductions import REDUCTIONS
 from ..shape import ANY, Shape, array_of
 from .control import Yield
-from .dialect import DIALECT, AffineOp, Application, print_results, to_map
+from .dialect import DIALECT, Application, InlineMapOp, print_results, to_map
 
 T = TypeVar("T")
 
 # One map holds the bounds of all dimensions. Its results fall into a group for each.
 Bounds = tuple[AffineMap, Sequence[Value], Sequence[int]]
 
-# In the order of MLIR's AtomicRMWKind, by which they are stored.
-REDUCTIONS = (
-    *("addf", "addi", "andi", "assign", "maximumf", "maxnumf", "maxs", "maxu"),
-    *("minimumf", "minnumf", "mins", "minu", "mulf", "muli", "ori", "xori"),
-)
-
 
 @DIALECT.op("parallel")
-class Parallel(AffineOp, PureOp):
+class Parallel(InlineMapOp, PureOp):
     __slots__ = ()
 
     shape = Shape(

@@ -13,7 +13,7 @@ from loopwright.syntax.parser import Parser
 from loopwright.syntax.printer import Printer
 
 from ..base import PureOp, constant_int, join_mixed, split_mixed, types_of
-from ..control import Terminator, check_body, empty_body, parse_body, print_body
+from ..control import Terminator, check_body, empty_body, parse_body
 from ..shape import ANY, Shape, at_least, integers_of, segment_sizes
 from .dialect import DIALECT
 
@@ -237,7 +237,8 @@ class Forall(ParallelNest):
         if self.inits:
             shared = printer.assignments(self.body.arguments[len(self.ivs) :], self.inits)
             text += f" shared_outs{shared} -> ({printer.types_of(self.results)})"
-        return f"{text} {print_body(printer, self.regions[0])}{printer.attributes(self, 'mapping')}"
+        body = printer.region(self.regions[0], arguments=False, terminator=bool(self.results))
+        return f"{text} {body}{printer.attributes(self, 'mapping')}"
 
     def verify(self) -> None:
         for number, key in enumerate(_STATIC_RANGE):
