@@ -132,7 +132,7 @@ def test_a_loop_that_is_left_alone_is_untouched_and_has_a_reason():
 def test_an_analysis_that_runs_too_long_leaves_the_program_whole(monkeypatch):
     case = Einsum(PRODUCT, ODD, is_dynamic=True)
     expected = outcome(parse(case.mlir()), case.arguments(), "kernel")
-    for limit in 100, 20_000, 200_000:
+    for limit in 100, 5_000, 30_000:
         monkeypatch.setattr(driver, "MAX_ISL_OPERATIONS", limit)
         module, remarks = optimized(case.mlir(), cpu=TOY)
         assert "analysing it takes too long" in remarks

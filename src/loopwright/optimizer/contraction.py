@@ -26,7 +26,9 @@ VECTORS_PER_ROW = (1, 2, 4, 8)  # LLVM splits a wide vector well only if it is a
 MAX_ROWS = 12
 MIN_PANELS_TO_PACK = 3  # with fewer uses of a block, copying it costs more than it saves
 MIN_PANELS_PER_BLOCK = 6  # of columns: how often a panel of rows is used once it is in L1
-FAR_ROWS = 0.02
+# Shares by which a tile is slower than its instructions suggest, as its loads miss the cache.
+NO_ROWS = 0.25  # with no rows to share the column operands
+FAR_ROWS = 0.02  # for each loop inside the row loop, which puts the rows farther apart
 SHORT_REDUCTION = 3  # assumed of an inner reduction whose length is not known
 STREAMS = 8  # rows of an array that the prefetcher follows at once
 
@@ -161,7 +163,9 @@ def _blockings(found: Contraction, cpu: Cpu) -> Iterator[Blocking]:
         column_cycles = panels * _step_cycles(found, rows, vectors, cpu)
         column_cycles += spare_rows * _step_cycles(found, 1, vectors, cpu)
         cycles = tiles * column_cycles / ((panels * rows + spare_rows) * width)
-        if found.row is not None:  # rows from an outer loop lie farther apart in memory
+        if found.row is None:
+            cycles *= 1 + NO_ROWS
+        else:
             cycles *= 1 + FAR_ROWS * (len(found.group[0].times) - found.row)
         packs = found.must_pack or (bool(found.column_loads) and panels >= MIN_PANELS_TO_PACK)
         if found.must_pack:

@@ -26,6 +26,8 @@ def separate(nest: Nest, tile: str, loop: str) -> Nest:
     if top not in nest.path(inner) or leaves(top) != leaves(inner):
         raise ScheduleError(action, Refusal(f"{loop} is not all that {tile} holds", top.location))
     parts = {leaf: _parts(nest, leaf, top, inner) for leaf in leaves(top)}
+    if not any(middle for _, middle, _ in parts.values()):
+        raise ScheduleError(action, Refusal("no tile has such a middle part", inner.location))
     pieces: list[Node] = []
     for i, suffix in enumerate([".head", "", ".tail"]):
         copies = map_leaves([top], lambda leaf, i=i: parts[leaf][i])  # type: ignore[misc]
