@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 from itertools import islice
 from operator import itemgetter
 
-from loopwright.backends.reductions import identity
 from loopwright.dialects import affine
+from loopwright.dialects.reductions import identity
 from loopwright.dialects.scalars import integers
 from loopwright.ir.affine import INTEGER_OPERATORS, AffineMap, Operator, evaluate
 from loopwright.ir.core import Value

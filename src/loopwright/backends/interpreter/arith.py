@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from loopwright.backends import calling, reductions
+from loopwright.backends import calling
 from loopwright.backends.calling import Array
-from loopwright.dialects import arith
+from loopwright.dialects import arith, reductions
 from loopwright.ir.attributes import Attribute, DenseElementsAttr, FloatAttr, IntegerAttr
 from loopwright.ir.core import Operation, Value
 from loopwright.ir.types import ScalarType, TensorType, Type, VectorType, element_type

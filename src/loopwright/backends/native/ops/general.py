@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from loopwright.backends import reductions
-from loopwright.dialects import arith
+from loopwright.dialects import arith, reductions
 from loopwright.ir.core import Operation
 from loopwright.ir.types import I1, IntegerType, Type, element_type
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from itertools import islice
 
-from loopwright.backends.reductions import identity
 from loopwright.dialects import affine, scf
 from loopwright.dialects.base import types_of
+from loopwright.dialects.reductions import identity
 from loopwright.ir.core import Operation
 
 from ..translator import CALL, DEPTH, Rule, Translator, invoke, is_running
