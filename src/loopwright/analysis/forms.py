@@ -155,13 +155,9 @@ def _options(value: Value, kind: str) -> Sequence[Linear | None]:
 
 
 def if_small(form: Linear | None) -> Linear | None:
-    if form is None or abs(form.constant) > MAX_VALUE or _size(form) > MAX_TERMS:
+    if form is None or abs(form.constant) > MAX_VALUE or form.size > MAX_TERMS:
         return None
     for term, scale in form.terms.items():
         if abs(scale) > MAX_SCALE or (isinstance(term, Quotient) and not if_small(term.dividend)):
             return None
     return form
-
-
-def _size(form: Linear) -> int:
-    return sum(1 if isinstance(term, Value) else 1 + _size(term.dividend) for term in form.terms)

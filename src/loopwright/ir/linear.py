@@ -24,6 +24,9 @@ from .affine import (
 )
 from .core import Value
 
+# A remainder holds its dividend twice, so without a limit nested ones would grow exponentially.
+MAX_DIVIDEND_SIZE = 256
+
 
 @dataclass(frozen=True, slots=True)
 class Quotient:
@@ -61,6 +64,11 @@ class Linear:
         if self.constant or list(self.terms.values()) != [1]:
             return None
         return next(iter(self.terms))
+
+    @property
+    def size(self) -> int:
+        """The number of terms, counting those inside quotients."""
+        return sum(1 if isinstance(term, Value) else 1 + term.dividend.size for term in self.terms)
 
     def values(self) -> list[Value]:
         """The values that occur, quotients included, in order of appearance."""
@@ -162,7 +170,7 @@ class Constraint(NamedTuple):
 
 
 def combine(operator: Operator, left: Linear | None, right: Linear | None) -> Linear | None:
-    """Apply an affine operator, or give None if the result is not linear."""
+    """Apply an affine operator, or give None if the result is not linear, or too large."""
     if left is None or right is None:
         return None
     if operator == "+":
@@ -173,7 +181,7 @@ def combine(operator: Operator, left: Linear | None, right: Linear | None) -> Li
         return None
     if operator == "*":
         return left * right.constant
-    if right.constant <= 0:
+    if right.constant <= 0 or left.size > MAX_DIVIDEND_SIZE:
         return None
     if operator == "ceildiv":
         return left.ceildiv(right.constant)
