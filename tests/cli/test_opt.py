@@ -3,7 +3,7 @@ import sys
 from types import SimpleNamespace
 
 import pytest
-from oracles import mlir_opt
+from oracles import ROOT, mlir_opt
 
 from loopwright.cli.main import main
 from loopwright.ir.diagnostics import Diagnostic
@@ -94,6 +94,13 @@ def test_pure_unknown_ops_do_not_stand_between_loads(opt):
 def test_fast_math_marks_float_ops(opt):
     assert "fastmath" not in opt(TWICE).out
     assert "fastmath<fast> : f32" in opt(TWICE, "--fast-math").out
+
+
+def test_the_optimizer_keeps_names_and_prints_what_mlir_opt_reads(opt):
+    done = opt((ROOT / "examples" / "matmul.mlir").read_text(), "-O", "--remarks")
+    assert "@matmul(%A: " in done.out
+    assert "remark:" in done.err
+    assert "vector<" in mlir_opt(done.out)
 
 
 def test_a_nested_pipeline_reaches_only_the_ops_that_it_names(opt):

@@ -68,6 +68,34 @@ CASES = {
           affine.store %x, %B[%i] : memref<8xf32>
         }""",
     ),
+    "constant loop bounds decide minima, quotients and conditions": Case(
+        """
+        affine.for %t = 0 to 8 step 4 {
+          affine.for %i = 0 to min affine_map<(d0) -> (d0 + 4, 8)>(%t) {
+            affine.if affine_set<(d0) : (d0 >= 0)>(%i) {
+              affine.store %x, %A[%i + %t floordiv 8] : memref<8xf32>
+            }
+          }
+          affine.for %i = 0 to min affine_map<(d0) -> (d0 + 4, 7)>(%t) {
+            affine.store %x, %B[%i mod 8] : memref<8xf32>
+          }
+        }""",
+        """
+        affine.for %t = 0 to 8 step 4 {
+          affine.for %i = 0 to affine_map<(d0) -> (d0 + 4)>(%t) {
+            affine.store %x, %A[%i] : memref<8xf32>
+          }
+          affine.for %i = 0 to min affine_map<(d0) -> (d0 + 4, 7)>(%t) {
+            affine.store %x, %B[%i] : memref<8xf32>
+          }
+        }""",
+    ),
+    "a region of one block is inlined": Case(
+        """
+        %y = scf.execute_region -> f32 { scf.yield %x : f32 }
+        affine.store %y, %A[0] : memref<8xf32>""",
+        "affine.store %x, %A[0] : memref<8xf32>",
+    ),
     "parallel bounds are composed too": Case(
         """
         %two = arith.constant 2 : index
@@ -271,3 +299,12 @@ def test_a_long_chain_of_applies_does_not_grow_without_bound():
     before = len(normal_text(module))
     canonicalize(module)
     assert len(normal_text(module)) < 20 * before
+
+
+def test_deeply_nested_remainders_are_left_as_written():
+    expression = "d0"
+    for divisor in range(101, 141, 2):
+        expression = f"({expression} * 3 + d1) mod {divisor}"
+    Case(f"""
+        %i = affine.apply affine_map<(d0, d1) -> ({expression} mod 8)>(%n, %n)
+        memref.store %x, %A[%i] : memref<8xf32>""").check(canonicalize)

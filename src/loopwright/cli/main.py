@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
 import os
 import sys
 from importlib import import_module
@@ -37,8 +39,11 @@ INTERRUPTED, PIPE_CLOSED = 130, 141  # as a shell reports SIGINT and SIGPIPE
 
 
 def main(argv: list[str] | None = None) -> int:
+    if argv is None:  # we are the whole process
+        _calm_collector()
+        argv = sys.argv[1:]
     try:
-        status = _dispatch(sys.argv[1:] if argv is None else argv)
+        status = _dispatch(argv)
         sys.stdout.flush()  # a closed pipe must show here, not while Python shuts down
     except LoopwrightError as error:
         print(error, file=sys.stderr)
@@ -56,7 +61,14 @@ def main(argv: list[str] | None = None) -> int:
 
 def opt_main() -> int:
     """`loopwright-opt`, which stands where `mlir-opt` stood."""
-    return main(["opt", *sys.argv[1:]])
+    sys.argv.insert(1, "opt")
+    return main()
+
+
+def _calm_collector() -> None:
+    """Most of what a compiler allocates is live IR. Search it seldom, and not at all on exit."""
+    gc.set_threshold(1_000_000)
+    atexit.register(gc.freeze)
 
 
 def _dispatch(argv: list[str]) -> int:

@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 import re
-import gc
 import sys
 from collections.abc import Iterator
 
 from loopwright.dialects import read, to_text
-from loopwright.dialects.text import collector_paused
 from loopwright.ir.core import Operation
 from loopwright.ir.diagnostics import Diagnostic, LoopwrightError
 from loopwright.passes.context import Context
@@ -71,9 +69,8 @@ class _Driver:
         timings, is_open = self.timings, self.settings["allow-unregistered-dialect"]
         manager = PassManager(self.context, timings, self._observe, self.settings["verify-each"])
         try:
-            with timings.measure("read"), collector_paused():
+            with timings.measure("read"):
                 module = read(self.source, start, end, allow_unregistered=is_open)
-                gc.freeze()  # it lives until we exit, so the collector need never look at it
             manager.run(self.pipeline, module)
             with timings.measure("print"):
                 return self._to_text(module)

@@ -19,7 +19,7 @@ from loopwright.ir.attributes import Attribute
 from loopwright.ir.core import Block, Operation, Value
 
 from .dead_code import remove_dead_code
-from .simplify.control_flow import simplify_if, simplify_loop, simplify_parallel
+from .simplify.control_flow import simplify_if, simplify_loop, simplify_parallel, simplify_region
 from .simplify.maps import MapComposer, simplify_extremum
 from .simplify.worklist import Worklist
 
@@ -34,6 +34,7 @@ RULES: dict[str, Rule] = {
     "affine.parallel": simplify_parallel,
     "affine.if": simplify_if,
     "scf.if": simplify_if,
+    "scf.execute_region": simplify_region,
 }
 
 

@@ -12,6 +12,7 @@ from loopwright.ir.core import Operation
 from loopwright.ir.linear import Linear
 from loopwright.ir.types import IndexType, IntegerType
 
+from .ranges import truth_of
 from .worklist import Worklist
 
 
@@ -41,6 +42,12 @@ def simplify_if(op: affine.If | scf.If, worklist: Worklist) -> None:
         worklist.inline(op, taken)
     else:
         worklist.replace(op, ())
+
+
+def simplify_region(op: scf.ExecuteRegion, worklist: Worklist) -> None:
+    block, *others = op.blocks()
+    if not others and isinstance(block.terminator, scf.Yield) and "no_inline" not in op.properties:
+        worklist.inline(op, block)
 
 
 def _spans(lower: list[Linear | None], upper: list[Linear | None]) -> list[int | None]:
@@ -80,7 +87,7 @@ def _outcome(op: affine.If | scf.If) -> bool | None:
         return None if value is None else bool(value)
     if op.constraints is None:
         return None
-    truths = {constraint.truth for constraint in op.constraints}
+    truths = set(map(truth_of, op.constraints))
     return False if False in truths else None if None in truths else True
 
 

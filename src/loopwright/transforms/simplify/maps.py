@@ -9,8 +9,7 @@ with a map that is not linear is left as it is.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
-from itertools import islice
+from collections.abc import Sequence
 
 from loopwright.analysis.forms import if_small
 from loopwright.dialects import affine
@@ -21,6 +20,7 @@ from loopwright.dialects.base import constant_int
 from loopwright.ir.core import Operation, Value
 from loopwright.ir.linear import Constraint, Linear, apply_map, to_map
 
+from .ranges import interval_of, truth_of, without_fixed_quotients
 from .worklist import Worklist
 
 
@@ -36,15 +36,17 @@ class MapComposer:
             return
         match op:
             case affine.For():
-                op.set_bounds(_tightest(maps[0], max), _tightest(maps[1], min))
+                op.set_bounds(_greatest(maps[0]), _least(maps[1]))
             case affine.Parallel():
                 _set_parallel_bounds(op, *maps)
             case affine.If():
                 _set_condition(op, maps[0])
             case Dma():
                 self._set_elements(op, maps)
-            case affine.Min() | affine.Max():
-                self._set_map(op, _tightest(maps[0], min if isinstance(op, affine.Min) else max))
+            case affine.Min():
+                self._set_map(op, _least(maps[0]))
+            case affine.Max():
+                self._set_map(op, _greatest(maps[0]))
             case affine.Apply():
                 if op.forms != maps[0]:
                     self.worklist.revisit_users(op.result)
@@ -81,7 +83,7 @@ def _composed_maps(op: AffineOp) -> list[list[Linear]] | None:
         forms = list(filter(None, map(if_small, apply_map(map_, map(_definition, operands)))))
         if len(forms) < len(map_.results):
             return None
-        maps.append(forms)
+        maps.append([without_fixed_quotients(form) for form in forms])
     return maps
 
 
@@ -93,19 +95,27 @@ def _definition(value: Value) -> Linear:
     return Linear.of(value if constant is None else constant)
 
 
-def _tightest(forms: Iterable[Linear], choose: Callable[[int, int], int]) -> list[Linear]:
-    """Of the forms that lie a constant apart, only the one that `choose` picks."""
-    offsets: dict[Linear, int] = {}
+def _least(forms: list[Linear]) -> list[Linear]:
+    """Those of the forms that are needed to find their minimum."""
+    if len(forms) == 1:
+        return forms
+    offsets: dict[Linear, int] = {}  # of the forms that lie a constant apart, the least
     for form in forms:
         base = Linear(form.terms)
-        offsets[base] = choose(offsets.get(base, form.constant), form.constant)
-    return [base + offset for base, offset in offsets.items()]
+        offsets[base] = min(offsets.get(base, form.constant), form.constant)
+    rivals = {base + offset: interval_of(base + offset) for base, offset in offsets.items()}
+    best = min(rivals, key=lambda form: rivals[form].greatest)
+    return [form for form in rivals if form is best or rivals[form].least < rivals[best].greatest]
+
+
+def _greatest(forms: list[Linear]) -> list[Linear]:
+    return [-form for form in _least([-form for form in forms])]
 
 
 def _set_parallel_bounds(op: affine.Parallel, lower: list[Linear], upper: list[Linear]) -> None:
     lower_forms, upper_forms = iter(lower), iter(upper)
-    lowers = [_tightest(islice(lower_forms, len(group)), max) for group in op.lowers]
-    uppers = [_tightest(islice(upper_forms, len(group)), min) for group in op.uppers]
+    lowers = [_greatest([next(lower_forms) for _ in group]) for group in op.lowers]
+    uppers = [_least([next(upper_forms) for _ in group]) for group in op.uppers]
     model = affine.Parallel.build(lowers, uppers, op.steps)
     del model.properties["reductions"]
     _take_header(op, model)
@@ -113,7 +123,7 @@ def _set_parallel_bounds(op: affine.Parallel, lower: list[Linear], upper: list[L
 
 def _set_condition(op: affine.If, forms: list[Linear]) -> None:
     constraints = dict.fromkeys(map(Constraint, forms, op.condition.equalities))
-    _take_header(op, affine.If.build([each for each in constraints if not each.truth]))
+    _take_header(op, affine.If.build([each for each in constraints if not truth_of(each)]))
 
 
 def _take_header(op: Operation, model: Operation) -> None:
