@@ -15,8 +15,9 @@ from loopwright.syntax.printer import Printer
 
 from ..base import types_of
 from ..control import Conditional, Terminator, empty_body, parse_body, print_body
-from ..loops import ForLoop
+from ..loops import Bound, ForLoop
 from ..shape import ANY, Shape, integer_of, segment_sizes
+from .counter import AffineCounter, deciding, linear_results
 from .dialect import DIALECT, AffineOp, Application, parse_application, print_application, to_map
 
 _ONE_SYMBOL = AffineMap(0, 1, (AffineSymbol(0),))
@@ -43,6 +44,8 @@ class For(AffineOp, ForLoop):
             "step": integer_of(INDEX),
         },
     )
+    yield_op = Yield
+    counter_class = AffineCounter
 
     @classmethod
     def build(
@@ -60,10 +63,24 @@ class For(AffineOp, ForLoop):
         operands, self.properties = _loop_parts(to_map(lower), to_map(upper), self.step, self.inits)
         self.set_operands(operands)
 
-    def carry(self, init: Value) -> tuple[Value, Value]:
-        inits = [*self.inits, init]
-        self.properties |= segment_sizes(self.lower_operands, self.upper_operands, inits)
-        return super().carry(init)
+    def set_range(
+        self, lower: Bound = None, upper: Bound = None, step: Linear | int | None = None
+    ) -> None:
+        old_lower, old_upper = self.applications()
+        stride = self.step if step is None else Linear.of(step).as_constant
+        assert stride, "an affine loop has a constant step"
+        operands, self.properties = _loop_parts(
+            to_map(deciding("max", lower)) if lower else old_lower,
+            to_map(deciding("min", upper)) if upper else old_upper,
+            stride,
+            self.inits,
+        )
+        self.set_operands(operands)
+
+    def _set_operands(self, control: Sequence[Value], inits: Sequence[Value]) -> None:
+        cut = self.lower_map.inputs
+        self.properties |= segment_sizes(control[:cut], control[cut:], inits)
+        super()._set_operands(control, inits)
 
     @property
     def lower_map(self) -> AffineMap:
@@ -96,6 +113,15 @@ class For(AffineOp, ForLoop):
     @property
     def constant_step(self) -> int:
         return self.step
+
+    @property
+    def constant_trips(self) -> int | None:
+        lower, upper = map(linear_results, self.applications())
+        if not (lower and upper):
+            return None
+        spans = [(stop - start).as_constant for stop in upper for start in lower]
+        known = [max(0, -(-span // self.step)) for span in spans if span is not None]
+        return min(known) if len(known) == len(spans) or 0 in known else None
 
     @property
     def may_fail(self) -> bool:

@@ -7,12 +7,11 @@ from typing import Self
 
 from loopwright.ir.attributes import UNIT, Attribute, UnitAttr
 from loopwright.ir.core import Block, Value
-from loopwright.ir.linear import Linear
 from loopwright.ir.types import I1, INDEX
 from loopwright.syntax.parser import Parser
 from loopwright.syntax.printer import Printer
 
-from ..base import PureOp, constant_int, types_of
+from ..base import PureOp, types_of
 from ..control import Terminator, check_body, empty_body, parse_body, print_body
 from ..kinds import is_integer
 from ..loops import ForLoop
@@ -25,6 +24,7 @@ class For(ForLoop):
     __slots__ = ()
 
     shape = Shape(operands=at_least(3), results=ANY, regions=1, optional={"unsignedCmp": UnitAttr})
+    yield_op = Yield
 
     @classmethod
     def build(cls, lower: Value, upper: Value, step: Value, inits: Sequence[Value] = ()) -> Self:
@@ -46,18 +46,6 @@ class For(ForLoop):
     @property
     def is_unsigned(self) -> bool:
         return "unsignedCmp" in self.properties
-
-    @property
-    def lower(self) -> list[Linear | None]:
-        return [Linear.of(self.lower_bound)]
-
-    @property
-    def upper(self) -> list[Linear | None]:
-        return [Linear.of(self.upper_bound)]
-
-    @property
-    def constant_step(self) -> int | None:
-        return constant_int(self.step)
 
     @property
     def may_fail(self) -> bool:
