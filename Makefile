@@ -18,7 +18,8 @@ lint: $(INSTALLED)
 	$(BIN)/mypy
 
 bench: $(INSTALLED)
-	for script in benchmarks/*_speed.py; do $(BIN)/python $$script || exit; done
+	$(BIN)/python benchmarks/opt_speed.py
+	$(BIN)/python benchmarks/contractions.py
 
 $(INSTALLED): pyproject.toml
 	$(PYTHON) -m venv $(VENV)
