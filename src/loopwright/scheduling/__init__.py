@@ -1,0 +1,1 @@
+"""Scheduling problems, their solvers and their verifier. Nothing here knows about loop IR."""
