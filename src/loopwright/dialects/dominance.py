@@ -10,11 +10,10 @@ from loopwright.ir.core import Block, Region
 def dominator_tree(region: Region) -> dict[Block, list[Block]]:
     """For each block, those that it immediately dominates. Unreachable blocks stand alone."""
     children: dict[Block, list[Block]] = {block: [] for block in region.blocks}
-    if len(region.blocks) > 1:
-        order = reverse_postorder(region)
-        for number, parent in _immediate_dominators(order).items():
-            if number:
-                children[order[parent]].append(order[number])
+    order = reverse_postorder(region)
+    for number, parent in _immediate_dominators(order).items():
+        if number:
+            children[order[parent]].append(order[number])
     return children
 
 

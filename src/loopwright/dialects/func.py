@@ -16,6 +16,7 @@ from loopwright.ir.attributes import (
 )
 from loopwright.ir.core import Block, Region, Value
 from loopwright.ir.types import FunctionType, Type
+from loopwright.syntax.attribute_parser import NO_ATTRIBUTES
 from loopwright.syntax.attribute_printer import type_text
 from loopwright.syntax.dialect import Dialect
 from loopwright.syntax.parser import Parser
@@ -38,7 +39,7 @@ class _Parameter(NamedTuple):
 
     name: Name | None
     type: Type
-    attributes: DictionaryAttr = DictionaryAttr(())
+    attributes: DictionaryAttr = NO_ATTRIBUTES
 
 
 def _is_function_type(value: Attribute) -> bool:

@@ -8,7 +8,10 @@ from importlib import import_module
 from loopwright.syntax.dialect import Dialect
 
 # Each is a module or package here, with a `DIALECT`.
-OURS = ("affine", "arith", "builtin", "cf", "func", "llvm", "math", "memref", "scf", "ub", "vector")
+OURS = (
+    *("affine", "arith", "builtin", "cf", "func", "llvm", "math", "memref", "scf", "ub", "vector"),
+    *("loopschedule", "ssp"),  # CIRCT's
+)
 
 # The other dialects that mlir-opt 22 registers. Their ops pass through in generic form, and need
 # no --allow-unregistered-dialect.

@@ -1,7 +1,7 @@
 """Checks a program, in stages that each rely on the ones before.
 
-First every op has the parts of its shape; then blocks end well and definitions dominate their
-uses; then each op keeps its own rules; last come the rules that look far from the op.
+First every op has the parts of its shape, blocks end well and definitions dominate their uses;
+then each op keeps its own rules; last come the rules that look far from the op.
 """
 
 from __future__ import annotations
@@ -15,25 +15,37 @@ from .dominance import dominator_tree
 
 def verify(root: Operation) -> None:
     """Raise a VerifyError if `root`, or anything in it, breaks a rule."""
-    ops = [op for op in root.walk() if isinstance(op, Op)]
-    for op in ops:
-        op.shape.check(op)
-    _check_regions(root, set() if root.is_isolated else set(root.inputs()))
-    for op in ops:
-        op.verify()
     memo: Memo = {}
-    for op in ops:
+    if isinstance(root, Op):
+        root.shape.check(root)
+    _verify_inside(root, set() if root.is_isolated else set(root.inputs()), memo)
+
+
+def _verify_inside(root: Operation, visible: set[Value], memo: Memo) -> None:
+    """Isolated ops, such as functions, take turns, so that each stays in the processor's cache."""
+    ops: list[Op] = []
+    _check_regions(root, visible, ops)
+    own = [op for op in ops if not op.is_isolated]
+    if isinstance(root, Op):
+        own.insert(0, root)
+    for op in own:
+        op.verify()
+    for op in own:
         op.verify_context(memo)
+    for op in ops:
+        if op.is_isolated:
+            _verify_inside(op, set(), memo)
 
 
-def _check_regions(op: Operation, visible: set[Value]) -> None:
-    if op.is_isolated:
-        visible = set()
+def _check_regions(op: Operation, visible: set[Value], ops: list[Op]) -> None:
+    """Check shapes, endings and dominance, and add the registered ops met to `ops`."""
     for region in op.regions:
         for block in region.blocks:
             _check_ending(op, region, block)
-        if region.blocks:
-            _check_dominance(region, visible)
+        if len(region.blocks) == 1:
+            visible.difference_update(_check_block(region.blocks[0], visible, ops))
+        elif region.blocks:
+            _check_dominance(region, visible, ops)
 
 
 def _check_ending(owner: Operation, region: Region, block: Block) -> None:
@@ -50,44 +62,50 @@ def _check_ending(owner: Operation, region: Region, block: Block) -> None:
             raise last.error("may only branch within its region, and not to the entry block")
 
 
-def _check_dominance(region: Region, visible: set[Value]) -> None:
+def _check_dominance(region: Region, visible: set[Value], ops: list[Op]) -> None:
     """Walk down the dominator tree, with the values defined on the way in `visible`."""
     children = dominator_tree(region)
     pending: list[Block | list[Value]] = [region.blocks[0]]
     while pending:
         item = pending.pop()
         if isinstance(item, Block):
-            pending += (_check_block(item, visible), *children.pop(item))
+            pending += (_check_block(item, visible, ops), *children.pop(item))
         else:
             visible.difference_update(item)
     if children:
-        _check_unreachable(region, list(children), visible)
+        _check_unreachable(region, list(children), visible, ops)
 
 
-def _check_unreachable(region: Region, blocks: list[Block], visible: set[Value]) -> None:
+def _check_unreachable(
+    region: Region, blocks: list[Block], visible: set[Value], ops: list[Op]
+) -> None:
     """Every block dominates one that cannot be reached."""
     reached = set(region.blocks).difference(blocks)
     defined = [value for block in reached for value in block.arguments]
     defined += [value for block in reached for op in block for value in op.results]
     visible.update(defined)
     for block in blocks:
-        defined += _check_block(block, visible)
+        defined += _check_block(block, visible, ops)
     visible.difference_update(defined)
 
 
-def _check_block(block: Block, visible: set[Value]) -> list[Value]:
+def _check_block(block: Block, visible: set[Value], ops: list[Op]) -> list[Value]:
     """Check the ops in order. What the block defines becomes visible, and is returned."""
     defined = list(block.arguments)
     visible.update(defined)
     for op in block:
+        if isinstance(op, Op):
+            op.shape.check(op)
+            ops.append(op)
         if not visible.issuperset(op.operands):
             _check_early_uses(op, visible)
-        if op.next and (op.is_terminator or op.successors):
+        if (op.is_terminator or op.successors) and op.next:
             raise op.error("must be the last operation in the parent block")
-        if op.regions:
-            _check_regions(op, visible)
-        visible.update(op.results)
-        defined += op.results
+        if op.regions and not op.is_isolated:
+            _check_regions(op, visible, ops)
+        if results := op.results:
+            visible.update(results)
+            defined += results
     return defined
 
 

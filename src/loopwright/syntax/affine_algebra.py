@@ -68,10 +68,9 @@ def _belongs_after(left: AffineExpr, right: AffineExpr) -> bool:
 
 def _constant_part(operator: Operator, expr: AffineExpr) -> tuple[AffineExpr, int] | None:
     """`x` and `c`, if the expression is `x operator c`."""
-    match expr:
-        case AffineBinary(found, rest, AffineConstant(value)) if found == operator:
-            return rest, value
-    return None
+    if not isinstance(expr, AffineBinary) or expr.operator != operator:
+        return None
+    return (expr.left, expr.right.value) if isinstance(expr.right, AffineConstant) else None
 
 
 def _regroup(operator: Operator, left: AffineExpr, right: AffineExpr) -> AffineExpr | None:
@@ -86,7 +85,7 @@ def _regroup(operator: Operator, left: AffineExpr, right: AffineExpr) -> AffineE
 
 
 def _sum(left: AffineExpr, right: AffineExpr) -> AffineExpr | None:
-    if right == AffineConstant(0):
+    if isinstance(right, AffineConstant) and right.value == 0:
         return left
     first, first_scale = _constant_part("*", left) or (left, 1)
     second, scale = _constant_part("*", right) or (right, 1)
@@ -94,14 +93,14 @@ def _sum(left: AffineExpr, right: AffineExpr) -> AffineExpr | None:
         return combine("*", first, total)
     if regrouped := _regroup("+", left, right):
         return regrouped
-    match second:  # x - (x floordiv q) * q
-        case AffineBinary("floordiv", x, AffineConstant(q)) if x == left and 0 < q == -scale:
-            return combine("mod", left, AffineConstant(q))
-        case AffineBinary("floordiv") if second is not right:
+    match right:  # x - (x floordiv q) * q is x mod q
+        case AffineBinary("*", AffineBinary("floordiv", x, q)):
+            if x == left and isinstance(q, AffineConstant) and 0 < q.value == -scale:
+                return combine("mod", x, q)
             return _sum_with_last_term(left, right)
-        case AffineBinary("*", AffineBinary("floordiv", x, divisor), factor):
-            if scale == -1 and x == left and divisor == factor:
-                return combine("mod", left, divisor)
+        case AffineBinary("*", AffineBinary("*", AffineBinary("floordiv", x, q), factor)):
+            if x == left and q == factor and scale == -1:
+                return combine("mod", x, q)
     return None
 
 

@@ -21,6 +21,8 @@ from . import affine_parser, literals
 from .attribute_printer import quoted, type_text
 from .type_parser import TypeParser
 
+NO_ATTRIBUTES = DictionaryAttr(())
+
 
 class AttributeParser(TypeParser):
     def attribute(self) -> Attribute:
@@ -40,6 +42,8 @@ class AttributeParser(TypeParser):
 
     def dictionary(self) -> DictionaryAttr:
         """The same, as one attribute."""
+        if self.token != "{":
+            return NO_ATTRIBUTES
         return DictionaryAttr(tuple(sorted(self.attributes().items())))
 
     def keyword_attributes(self) -> dict[str, Attribute]:

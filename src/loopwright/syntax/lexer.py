@@ -38,6 +38,7 @@ _TOKEN = re.compile(
 )
 _BRACKET = re.compile(rf"{STRING}|->|>=|[<>(){{}}\[\]]")
 _CLOSERS = {"<": ">", "(": ")", "[": "]", "{": "}"}
+_STARTS_NUMBER = frozenset("-0123456789")
 _ESCAPE = re.compile(rb"\\([0-9a-fA-F]{2}|.)")
 _ESCAPES = {b"n": b"\n", b"t": b"\t", b'"': b'"', b"\\": b"\\"}
 
@@ -166,7 +167,7 @@ class Lexer:
 
     @property
     def at_number(self) -> bool:
-        return "0" <= self.token[:1] <= "9" or self.token == "-"
+        return self.token[:1] in _STARTS_NUMBER
 
     def natural(self) -> int:
         """Decimal or hexadecimal digits, of any width."""
@@ -179,6 +180,9 @@ class Lexer:
 
     def integer(self) -> int:
         """An integer that fits in 64 signed bits."""
+        token = self.token
+        if len(token) < 19 and token.isdigit() and token.isascii():
+            return int(self.advance())
         offset = self.offset
         value = -self.natural() if self.accept("-") else self.natural()
         if value not in INT64:

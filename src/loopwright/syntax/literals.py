@@ -37,6 +37,7 @@ Shaped = VectorType | TensorType | MemRefType
 
 MAX_CONSTANT_WIDTH = 2048  # bits; wider integers pass through as text
 
+_TYPED_NUMBER = re.compile(r"[\w.+-]+ : [\w$.]+")
 _HEX_BYTES = re.compile(r"0x(?:[0-9a-fA-F]{2})*")
 
 
@@ -49,6 +50,10 @@ class Literal(NamedTuple):
 
 def number(parser: TypeParser) -> Attribute:
     """`1`, `-2.5 : f32` or `true`."""
+    return parser.recall(_TYPED_NUMBER, lambda: _new_number(parser))
+
+
+def _new_number(parser: TypeParser) -> Attribute:
     start = parser.offset
     literal = _literal(parser)
     if isinstance(literal.magnitude, bool):

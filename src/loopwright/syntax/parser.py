@@ -35,7 +35,9 @@ class Parser(AttributeParser):
         self._values = ValueNames(self)
         self._blocks = BlockNames(self)
         self._default_dialect = "builtin"
-        self._classes: dict[str, type[CustomOp]] = {}
+        self._groups: list[tuple[Name, int]] | None = None  # the results named ahead of this op
+        # The ops met so far that are named in full and set no default dialect: nearly all.
+        self._plain_classes: dict[str, type[CustomOp]] = {}
 
     def file(self) -> Block:
         """All of the input: ops, among definitions of aliases."""
@@ -178,10 +180,18 @@ class Parser(AttributeParser):
 
     # Ops
 
+    @property
+    def result_count(self) -> int:
+        """How many results the text names, for an op whose syntax has no other way to say."""
+        return sum(count for _, count in self._groups or ())
+
     def _operation(self) -> Operation:
-        groups = self._result_groups() if self.token[:1] == "%" else None
+        groups = self._groups = self._result_groups() if self.token[:1] == "%" else None
         location = Location(self.source, self._match.start(1))
-        op = self._generic_op() if self.token[:1] == '"' else self._custom_op()
+        if cls := self._plain_classes.get(self.token):
+            op: Operation = cls.parse(self, self.advance())
+        else:
+            op = self._generic_op() if self.token[:1] == '"' else self._custom_op()
         op.location = location
         if isinstance(op, CustomOp):
             op.normalize()
@@ -220,22 +230,15 @@ class Parser(AttributeParser):
             raise self.error(message, groups[0][0][1])
 
     def _find_class(self, name: str) -> type[CustomOp] | None:
-        if name not in self._classes:
-            dialect = self.find_dialect(name.partition(".")[0])
-            if not dialect or name not in dialect.ops:
-                return None
-            self._classes[name] = dialect.ops[name]
-        return self._classes[name]
+        dialect = self.find_dialect(name.partition(".")[0])
+        return dialect.ops.get(name) if dialect else None
 
     def _custom_op(self) -> Operation:
-        name = self.token
-        cls = self._classes.get(name)
-        if cls is None:
-            name, cls = self._look_up_custom_op()
-        self.advance()
-        if not cls.default_dialect:
-            return cls.parse(self, name)
-        outer, self._default_dialect = self._default_dialect, cls.default_dialect
+        name, cls = self._look_up_custom_op()
+        if self.advance() == name and not cls.default_dialect:
+            self._plain_classes[name] = cls
+        outer = self._default_dialect
+        self._default_dialect = cls.default_dialect or outer
         op = cls.parse(self, name)
         self._default_dialect = outer
         return op

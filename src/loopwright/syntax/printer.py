@@ -135,12 +135,13 @@ class Printer(AttributePrinter):
     # Ops
 
     def operation(self, op: Operation) -> str:
-        results = self._names.results[op] if op.results else ""
+        results = self._names.results.get(op, "")
         if self._generic or not (isinstance(op, CustomOp) and op.fits_custom_form):
             return results + self._generic_op(op)
-        dialect, _, mnemonic = op.name.partition(".")
-        is_short = dialect == self._default_dialect and "." not in mnemonic
-        return f"{results}{mnemonic if is_short else op.name}{op.print(self)}"
+        name = op.name
+        if self._default_dialect and name.count(".") == 1:
+            name = name.removeprefix(f"{self._default_dialect}.")
+        return f"{results}{name}{op.print(self)}"
 
     def _generic_op(self, op: Operation) -> str:
         # mlir-opt numbers the aliases in the regions first.
