@@ -23,6 +23,7 @@ only verified ops, so neither need doubt that a part is there.
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from operator import attrgetter
 from typing import Any, ClassVar, Self, TypeVar
 
 from loopwright.ir.attributes import (
@@ -42,6 +43,8 @@ from .shape import SEGMENT_SIZES, Shape
 
 SomeAttribute = TypeVar("SomeAttribute", bound=Attribute)
 Memo = dict[Any, Any]  # what one run of the verifier has worked out, to keep its time linear
+
+_TYPE = attrgetter("type")
 
 DYNAMIC = -(2**63)  # in a list of constants, marks one that is given by an operand
 
@@ -99,7 +102,7 @@ class Op(CustomOp):
 
     def segment(self, number: int) -> tuple[Value, ...]:
         """One group of operands, of an op whose shape has `segments`."""
-        sizes = self.integers(SEGMENT_SIZES)
+        sizes = self.get(SEGMENT_SIZES, DenseArrayAttr).values
         start = sum(sizes[:number])
         return self.operands[start : start + sizes[number]]
 
@@ -115,7 +118,7 @@ class Op(CustomOp):
                 raise self.error(f"{what} must have type 'index', not '{type_text(value.type)}'")
 
     def require_types(self, what: str, values: Iterable[Value], types: Iterable[Type]) -> None:
-        actual, wanted = [value.type for value in values], [*types]
+        actual, wanted = [*map(_TYPE, values)], [*types]
         if actual != wanted:
             raise self.error(
                 f"{what} must have types {types_text(wanted)}, not {types_text(actual)}"
@@ -210,7 +213,7 @@ def constant_int(value: Value) -> int | None:
 
 
 def types_of(values: Iterable[Value]) -> list[Type]:
-    return [value.type for value in values]
+    return [*map(_TYPE, values)]
 
 
 def dense_integers(type_: VectorType | TensorType, numbers: Sequence[int]) -> DenseElementsAttr:

@@ -60,6 +60,8 @@ class Shape:
         if segments:
             required[SEGMENT_SIZES] = integers_of(I32)
         self.required = tuple(required)
+        # What most ops have, and needs no further check.
+        self._plain_properties = self.defaults if len(required) == len(self.defaults) else None
         self.kinds = {**required, **(optional or {})}
 
     def check(self, op: Operation) -> None:
@@ -71,10 +73,15 @@ class Shape:
             raise op.error(_miscount("region", self.regions, op.regions))
         if len(op.successors) not in self.successors:
             raise op.error(_miscount("successor", self.successors, op.successors))
+        if op.properties != self._plain_properties:
+            self._check_properties(op)
+
+    def _check_properties(self, op: Operation) -> None:
+        properties = op.properties
         for name in self.required:
-            if name not in op.properties:
+            if name not in properties:
                 raise op.error(f"requires attribute '{name}'")
-        for name, value in op.properties.items():
+        for name, value in properties.items():
             kind = self.kinds.get(name)
             if kind is None:
                 raise op.error(f"has no property '{name}'")

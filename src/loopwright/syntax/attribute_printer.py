@@ -50,9 +50,9 @@ class AttributePrinter:
     def __init__(self, use_aliases: bool = False) -> None:
         self._use_aliases = use_aliases
         self._aliases: dict[str, dict[str, str]] = {"map": {}, "set": {}}  # text to name
-        # By identity, as hashing a type costs as much as printing it. Holding the type keeps
-        # its id from being used again.
-        self._types: dict[int, tuple[str, Type]] = {}
+        # By identity, as hashing a type or an attribute costs as much as printing it. Holding it
+        # keeps its id from being used again.
+        self._texts: dict[int, tuple[str, Type | Attribute]] = {}
 
     def alias_definitions(self) -> str:
         """A line for each alias used so far."""
@@ -68,9 +68,9 @@ class AttributePrinter:
     # Types
 
     def type(self, type_: Type) -> str:
-        known = self._types.get(id(type_))
+        known = self._texts.get(id(type_))
         if known is None:
-            known = self._types[id(type_)] = (self._new_type(type_), type_)
+            known = self._texts[id(type_)] = (self._new_type(type_), type_)
         return known[0]
 
     def types(self, types: Iterable[Type]) -> str:
@@ -117,6 +117,12 @@ class AttributePrinter:
     # Attributes
 
     def attribute(self, attribute: Attribute) -> str:
+        known = self._texts.get(id(attribute))
+        if known is None:
+            known = self._texts[id(attribute)] = (self._new_attribute(attribute), attribute)
+        return known[0]
+
+    def _new_attribute(self, attribute: Attribute) -> str:
         match attribute:
             case IntegerAttr(_, type_) | FloatAttr(_, type_):
                 text = number_text(attribute)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 import struct
-from functools import lru_cache
 
 from loopwright.ir.types import BF16, F16, F32, F64, FloatType
 
@@ -47,13 +46,6 @@ def from_bits(bits: int, type_: FloatType) -> float:
 
 def float_text(value: float, type_: FloatType) -> str:
     """As MLIR has it: six digits if they are enough, else all that matter, else the bits."""
-    return _text_of_double(struct.pack("d", value), type_)
-
-
-@lru_cache(maxsize=1024)
-def _text_of_double(double: bytes, type_: FloatType) -> str:
-    """Keyed on bytes, since as floats 0.0 and -0.0 are equal."""
-    (value,) = struct.unpack("d", double)
     bits = to_bits(value, type_)
     if math.isfinite(value):
         sign = "-" if math.copysign(1, value) < 0 else ""

@@ -8,12 +8,18 @@ generic form all names differ, and the last region counts first.
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 
 from loopwright.ir.core import Block, Operation, Region, Value
 
 from .dialect import CustomOp
 
 _NOT_IN_NAMES = re.compile(r"[^\w$.-]|^(?=\d)", re.ASCII)
+
+
+@lru_cache(maxsize=1024)
+def _legal_name(hint: str) -> str:
+    return "%" + _NOT_IN_NAMES.sub("_", hint)
 
 
 class _ValueNames(dict[Value, str]):
@@ -83,7 +89,7 @@ class Names:
         if not hint:
             self._numbers += 1
             return f"%{self._numbers - 1}"
-        name = stem = "%" + _NOT_IN_NAMES.sub("_", hint)
+        name = stem = _legal_name(hint)
         while name in self._taken:
             name = f"{stem}_{self._clashes}"
             self._clashes += 1

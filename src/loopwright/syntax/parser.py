@@ -165,7 +165,7 @@ class Parser(AttributeParser):
 
     def _bind_argument(self, block: Block, argument: Argument) -> None:
         name, type_ = argument
-        self._values.define(name, [block.add_argument(type_)])
+        self._values.define(name, block.add_argument(type_))
 
     def _block_body(self, block: Block) -> None:
         while self.token != "}" and self.token[:1] != "^":
@@ -186,7 +186,7 @@ class Parser(AttributeParser):
         return sum(count for _, count in self._groups or ())
 
     def _operation(self) -> Operation:
-        groups = self._groups = self._result_groups() if self.token[:1] == "%" else None
+        groups = self._result_groups() if self.token[:1] == "%" else ()
         location = Location(self.source, self._match.start(1))
         if cls := self._plain_classes.get(self.token):
             op: Operation = cls.parse(self, self.advance())
@@ -197,7 +197,9 @@ class Parser(AttributeParser):
             op.normalize()
         if self.token == "loc":
             self.skip_location()
-        if groups:
+        if len(groups) == 1 and groups[0][1] == len(op.results) == 1:
+            self._values.define(groups[0][0], op.results[0])
+        elif groups:
             self._bind_results(groups, op)
         return op
 
@@ -205,13 +207,11 @@ class Parser(AttributeParser):
         """`%a, %b:2 =`: each name, and how many results it stands for."""
         groups = []
         while True:
-            name = self.operand()
-            count = self._result_count() if self.token == ":" else 1
-            groups.append((name, count))
-            if self.token != ",":
-                self.expect("=")
+            groups.append((self.operand(), self._result_count() if self.token == ":" else 1))
+            if self.accept("="):
                 return groups
-            self.advance()
+            if not self.accept(","):
+                raise self.expected("'='")
 
     def _result_count(self) -> int:
         self.expect(":")
@@ -220,14 +220,15 @@ class Parser(AttributeParser):
             raise self.error("a name must stand for at least one result", offset)
         return count
 
-    def _bind_results(self, groups: list[tuple[Name, int]], op: Operation) -> None:
-        bound = 0
-        for name, count in groups:
-            self._values.define(name, op.results[bound : bound + count])
-            bound += count
-        if bound != len(op.results):
-            message = f"operation defines {len(op.results)} results, but {bound} are named"
+    def _bind_results(self, groups: Sequence[tuple[Name, int]], op: Operation) -> None:
+        named = sum(count for _, count in groups)
+        if named != len(op.results):
+            message = f"operation defines {len(op.results)} results, but {named} are named"
             raise self.error(message, groups[0][0][1])
+        results = iter(op.results)
+        for name, count in groups:
+            for number in range(count):
+                self._values.define(name, next(results), number)
 
     def _find_class(self, name: str) -> type[CustomOp] | None:
         dialect = self.find_dialect(name.partition(".")[0])

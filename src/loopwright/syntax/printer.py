@@ -31,6 +31,7 @@ class Printer(AttributePrinter):
         self._root = root
         self._generic = generic
         self._names = Names(root, generic=generic, keep_hints=keep_names)
+        self._value_names = self._names.values
         self._default_dialect = "builtin"
         self.newline = "\n"  # with the indentation of the op being printed
 
@@ -42,11 +43,11 @@ class Printer(AttributePrinter):
     # Values
 
     def value(self, value: Value) -> str:
-        return self._names.values[value]
+        return self._value_names[value]
 
     def values(self, values: Iterable[Value]) -> str:
         """`%a, %b`."""
-        return ", ".join(map(self._names.values.__getitem__, values))
+        return ", ".join(map(self._value_names.__getitem__, values))
 
     def types_of(self, values: Iterable[Value]) -> str:
         """`f32, i32`."""

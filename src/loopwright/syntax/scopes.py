@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 from loopwright.ir.core import Block, Value
 from loopwright.ir.diagnostics import note
 from loopwright.ir.types import Type
@@ -46,21 +44,20 @@ class ValueNames:
         key = name[0].removesuffix("#0")
         return self._visible.get(key) or self._awaited.setdefault(key, (Value(type_), name[1]))
 
-    def define(self, name: Name, values: Sequence[Value]) -> None:
+    def define(self, name: Name, value: Value, number: int = 0) -> None:
         text, offset = name
         if "#" in text:
             raise self._lexer.error("a result number is allowed only where a value is used", offset)
-        if text in self._visible:
-            earlier = note("previously defined here", self._lexer.location(self._visible[text][1]))
+        key = f"{text}#{number}" if number else text
+        if key in self._visible:
+            earlier = note("previously defined here", self._lexer.location(self._visible[key][1]))
             raise self._lexer.error(f"redefinition of SSA value '{text}'", offset, earlier)
-        hint = None if text[1].isdigit() else text[1:]
-        for number, value in enumerate(values):
-            key = f"{text}#{number}" if number else text
-            value.name = hint
-            self._visible[key] = (value, offset)
-            if key in self._awaited:
-                stand_in, used_at = self._awaited.pop(key)
-                self._arrived[stand_in] = self.use((key, used_at), stand_in.type)
+        if not text[1].isdigit():
+            value.name = text[1:]
+        self._visible[key] = (value, offset)
+        if key in self._awaited:
+            stand_in, used_at = self._awaited.pop(key)
+            self._arrived[stand_in] = self.use((key, used_at), stand_in.type)
 
     def finish(self) -> None:
         """Put each value in the place of its stand-in."""

@@ -160,7 +160,7 @@ def print_application(
 
 def print_results(printer: Printer, map_: AffineMap, operands: Sequence[Value]) -> list[str]:
     """Each result of the map, in the form `%i + symbol(%n)`."""
-    return over_values(map_, list(map(printer.value, operands)))
+    return over_values(map_, [printer.value(operand) for operand in operands])
 
 
 def print_element(

@@ -88,10 +88,12 @@ def _solve(goal: Value, rule: Rule, known: dict[Value, bool]) -> bool:
         if value in known:
             continue
         needs = rule(value)
-        if open_ := [need for need in needs or () if need not in known]:
+        if not needs:
+            known[value] = needs is not None
+        elif open_ := [need for need in needs if need not in known]:
             pending += (value, *open_)
         else:
-            known[value] = needs is not None and all(known[need] for need in needs)
+            known[value] = all(known[need] for need in needs)
     return known[goal]
 
 
