@@ -14,6 +14,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
+from math import prod
 
 from loopwright.analysis.nest import Leaf, Loop
 from loopwright.analysis.statement import Access, Apply, Temporary, variables
@@ -24,7 +25,7 @@ from .cost import Walk
 
 VECTORS_PER_ROW = (1, 2, 4, 8)  # LLVM splits a wide vector well only if it is a power of two
 MAX_ROWS = 12
-MIN_PANELS_TO_PACK = 3  # with fewer uses of a block, copying it costs more than it saves
+MIN_PANELS_TO_PACK = 3
 MIN_PANELS_PER_BLOCK = 6  # of columns: how often a panel of rows is used once it is in L1
 # Shares by which a tile is slower than its instructions suggest, as its loads miss the cache.
 NO_ROWS = 0.25  # with no rows to share the column operands
@@ -56,6 +57,13 @@ class Contraction:
 
     def trips(self, depth: int | None) -> int:
         return 1 if depth is None else cost.trips(self.group[0], depth)
+
+    @property
+    def block_bytes(self) -> int:
+        """The size of one column operand, for one panel of rows."""
+        return prod(map(self.trips, (self.column, *self.reductions))) * cost.element_bytes(
+            self.group
+        )
 
     def reuses_columns(self, depth: int) -> bool:
         """Whether each iteration of a loop reads the same column operands."""
@@ -167,7 +175,9 @@ def _blockings(found: Contraction, cpu: Cpu) -> Iterator[Blocking]:
             cycles *= 1 + NO_ROWS
         else:
             cycles *= 1 + FAR_ROWS * (len(found.group[0].times) - found.row)
-        packs = found.must_pack or (bool(found.column_loads) and panels >= MIN_PANELS_TO_PACK)
+        # A copy pays if it is used often, or if it saves fetching a large operand a second time.
+        pays = panels >= MIN_PANELS_TO_PACK or (height > rows and found.block_bytes > cpu.l2)
+        packs = found.must_pack or (bool(found.column_loads) and pays)
         if found.must_pack:
             cycles += len(found.column_loads) / height  # a cycle to copy each element
         yield Blocking(found, rows, vectors * lanes, cycles, packs)
@@ -203,7 +213,8 @@ def cache_tiles(blocking: Blocking, cpu: Cpu) -> tuple[int, int, int]:
     # Inner reductions that fit in a panel stay whole. So do unknown ones, as most are short.
     inside = 1
     for depth in reversed(found.reductions):
-        is_streaming = any(found.walk(load, depth) is Walk.JUMPS for load in unpacked)
+        jumps = any(found.walk(load, depth) is Walk.JUMPS for load in unpacked)
+        is_streaming = jumps and found.block_bytes > cpu.l1
         limit = max(1, STREAMS // len(unpacked)) if is_streaming else max(1, steps // inside)
         extent = cost.known_trips(found.group[0], depth) or SHORT_REDUCTION
         if depth == found.reductions[0] or extent > 2 * limit:

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from loopwright.dialects import memref
 from loopwright.ir.core import Value
 from loopwright.ir.diagnostics import Diagnostic, Location, LoopwrightError, note
 from loopwright.ir.linear import Linear
@@ -87,5 +88,7 @@ def _assignments(values: Mapping[Value, int]) -> str:
 
 
 def _name(value: Value) -> str:
-    location = value.op.location if value.op else None
-    return value.name or (f"<line {location.line}>" if location else "<unnamed>")
+    op = value.op
+    if value.name is None and isinstance(op, memref.Dim):
+        return f"dim({_name(op.memref)}, {op.constant_axis})"
+    return value.name or (f"<line {op.location.line}>" if op and op.location else "<unnamed>")

@@ -12,6 +12,8 @@ from typing import Any, NamedTuple
 
 from llvmlite import binding as llvm
 
+from loopwright.ir.diagnostics import LoopwrightError
+
 from . import runtime
 
 _library_numbers = count()
@@ -48,7 +50,8 @@ class Optimized:
         self._module.data_layout = str(self._machine.target_data)
         self._module.verify()
         tuning = llvm.create_pipeline_tuning_options(level)
-        tuning.loop_vectorization = tuning.slp_vectorization = True
+        tuning.loop_vectorization = True
+        tuning.slp_vectorization = False  # it turns jammed rows into gathers, at half the speed
         builder = llvm.create_pass_builder(self._machine, tuning)
         builder.getModulePassManager().run(self._module, builder)
 
@@ -74,7 +77,10 @@ class Library:
                 builder.import_symbol(name, address)
         for name in (exports := list(exports)):
             builder.export_symbol(name)
-        self._tracker = builder.link(_linker(), f"loopwright{next(_library_numbers)}")
+        try:
+            self._tracker = builder.link(_linker(), f"loopwright{next(_library_numbers)}")
+        except RuntimeError as error:  # this system lacks a function of libm, say
+            raise LoopwrightError(f"cannot load the compiled code: {error}") from None
         self.addresses: dict[str, int] = {name: self._tracker[name] for name in exports}
 
 
