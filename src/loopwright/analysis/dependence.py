@@ -87,8 +87,8 @@ class Dependence:
         points = self.pairs.wrap().flatten().drop_unused_params()
         names = [points.get_dim_name(PARAMETER, i) or "" for i in range(points.dim(PARAMETER))]
         points = points.move_dims(SET, 0, PARAMETER, 0, len(names))
-        natural = points & isl.Set.nat_universe(points.get_space())
-        point = (points if natural.is_empty() else natural.lexmin()).sample_point()
+        least = (points & isl.Set.nat_universe(points.get_space())).lexmin() & points
+        point = (points if least.is_empty() else least).sample_point()
         numbers = (point.get_coordinate_val(SET, i).to_python() for i in range(points.dim(SET)))
         parameters = [self.source.domain.parameters.values[name] for name in names]
         groups = parameters, self.source.domain.iterators, self.target.domain.iterators

@@ -18,9 +18,11 @@ from loopwright.ir.diagnostics import LoopwrightError
 from loopwright.ir.linear import Linear
 from loopwright.ir.types import INDEX
 
-from .domain import OUTPUT, Domain
+from .domain import OUTPUT, Domain, parse_map
 from .nest import Leaf, Loop, Nest, leaves
 from .statement import Access, Temporary
+
+NO_BOX = "cannot find a box around the elements of a temporary"
 
 
 @dataclass(frozen=True)
@@ -83,7 +85,7 @@ def _axis(number: int, domain: Domain) -> Axis:
         if (scale := bound.terms.get(iterator, 0)) > 0
     ]
     if not origins:
-        raise LoopwrightError("cannot find a box around the elements of a temporary")
+        raise LoopwrightError(NO_BOX)
     origins.sort(key=lambda origin: len(origin.terms))
     offsets = [domain.map([place - origin]).range() for origin in origins]
     limits = [offset.dim_max_val(0) for offset in offsets]
@@ -93,4 +95,9 @@ def _axis(number: int, domain: Domain) -> Axis:
         return Axis(number, origins[best], size)
     greatest = offsets[0].dim_max(0)
     nothing = isl.PwAff.zero_on_domain(isl.LocalSpace.from_space(greatest.get_domain_space()))
-    return Axis(number, origins[0], greatest.add_constant_val(1).union_max(nothing).coalesce())
+    length = greatest.add_constant_val(1).union_max(nothing).coalesce()
+    # Memory safety rests on this, and isl gets some maxima wrong where floors nest.
+    ends = isl.Set.from_pw_aff(length)
+    if not offsets[0].is_subset(ends.apply(parse_map("{ [end] -> [offset] : offset < end }"))):
+        raise LoopwrightError(NO_BOX)
+    return Axis(number, origins[0], length)

@@ -148,7 +148,10 @@ def _copy_back(nest: Nest, loop: Loop, buffer: Value, temporary: Temporary) -> t
         for leaf, store in stores
     )
     when = isl.Map.from_range(reduce(isl.Set.union, written))
-    last = when.move_dims(INPUT, 0, OUTPUT, 0, rank + watched).lexmax().wrap().flatten()
+    when = when.move_dims(INPUT, 0, OUTPUT, 0, rank + watched)
+    # Not `lexmax`, which isl gets wrong on some sets with nested floors.
+    overwritten = when.apply_range(isl.Map.lex_gt(when.get_space().range()))
+    last = when.subtract(overwritten).wrap().flatten()
 
     axes = [Value(INDEX, name=f"{temporary.name}{axis}") for axis in range(rank)]
     times = [Value(INDEX, name=outer.name) for outer in path]

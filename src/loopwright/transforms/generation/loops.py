@@ -29,6 +29,8 @@ MAX_STACK_ELEMENTS = 64
 
 def write_nest(builder: Builder, nest: Nest, storage: Mapping[Temporary, Storage]) -> list[Value]:
     """Write the loops, and return the values that stand for `nest.results`."""
+    if not nest.body:
+        return []
     scan = Scan(nest, {leaf: terms_of(leaf, storage) for leaf in leaves(*nest.body)})
     writer = _LoopWriter(nest, scan, storage, IndexWriter(nest.parameters, builder))
     with writer.allocated(builder, None):
