@@ -72,12 +72,14 @@ def test_a_syntax_error_names_its_place_and_cause(text, message):
     [
         ("▶arith.negf %y : f32\n%y = arith.negf %x : f32", "operand #0 does not dominate this use"),
         (
-            "%i = ▶scf.for %j = %i to %n step %n iter_args(%k = %n) -> index { scf.yield %k : index }",
+            "%i = ▶scf.for %j = %i to %n step %n iter_args(%k = %n) -> index "
+            "{ scf.yield %k : index }",
             "does not dominate",
         ),
         ("▶scf.for %i = %i to %n step %n {}", "does not dominate"),
         (
-            "cf.cond_br %c, ^a, ^b\n^a: %y = arith.negf %x : f32\ncf.br ^b\n^b: ▶arith.negf %y : f32",
+            "cf.cond_br %c, ^a, ^b\n^a: %y = arith.negf %x : f32\ncf.br ^b\n"
+            "^b: ▶arith.negf %y : f32",
             "does not dominate",
         ),
         ("▶return", "must be the last operation"),

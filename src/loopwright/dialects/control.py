@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import ClassVar, Self
 
+from loopwright.ir.builder import Builder
 from loopwright.ir.core import Block, Region, Value
 from loopwright.ir.types import Type
 from loopwright.syntax.parser import Argument, Parser
@@ -45,15 +46,16 @@ def empty_body(argument_types: Iterable[Type] = ()) -> Region:
     return Region([Block(argument_types)])
 
 
-def parse_body(parser: Parser, terminator: Op, arguments: Sequence[Argument] = ()) -> Region:
-    """A region whose terminator may be left out, in which case it is this one."""
+def parse_body(
+    parser: Parser, terminator: type[Terminator], arguments: Sequence[Argument] = ()
+) -> Region:
+    """A region whose terminator may be left out, in which case it is of this class."""
     region = parser.region(arguments)
     if not region.blocks:
         region.append(Block())
     block = region.blocks[-1]
     if not (block.last and block.last.is_terminator):
-        terminator.location = parser.location(parser.previous_end - 1)
-        block.insert(terminator)
+        Builder(block, location=parser.location(parser.previous_end - 1)).add(terminator.build())
     return region
 
 
@@ -101,10 +103,10 @@ class Conditional(PureOp):
 
     @classmethod
     def parse_branches(cls, parser: Parser) -> list[Region]:
-        then = parse_body(parser, cls.yield_op.build())
+        then = parse_body(parser, cls.yield_op)
         return [
             then,
-            parse_body(parser, cls.yield_op.build()) if parser.accept("else") else Region(),
+            parse_body(parser, cls.yield_op) if parser.accept("else") else Region(),
         ]
 
     def print_branches(self, printer: Printer) -> str:

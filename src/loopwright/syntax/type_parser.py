@@ -53,7 +53,7 @@ _FLOAT_TYPE = re.compile(
     r"b?f(16)|tf(32)|f(32|64|80|128)|f(4)E2M1FN|f(6)E(?:2M3|3M2)FN"
     r"|f(8)E(?:5M2(?:FNUZ)?|4M3(?:FN|FNUZ|B11FNUZ)?|3M4|8M0FNU)"
 )
-_EXTENT = re.compile(r"\s*(?:(\d{1,30}|\?|\*)|\[\s*(\d{1,30})\s*\])\s*x", re.ASCII)
+_SHAPE = re.compile(r"\*\s*x|(?:\s*(?:\d{1,30}|\?|\[\s*\d{1,30}\s*\])\s*x)+", re.ASCII)
 _FLAT_TYPE = re.compile(r"(?:memref|vector|tensor)<[\w?, ]*>")
 _STRING_OR_ALIAS = re.compile(rf"{STRING}|[#!]{SUFFIX}", re.ASCII)
 _MEMORY_SPACES = (IntegerAttr, StringAttr, DictionaryAttr, OpaqueAttr, CustomAttr)
@@ -166,20 +166,18 @@ class TypeParser(Lexer):
 
     def shape(self) -> tuple[tuple[Extent, ...] | None, tuple[int, ...]]:
         """`4x?x[8]x`: the extents, or None for `*x`, and the axes in square brackets."""
-        words: list[str] = []
-        scalable = []
-        start = position = self.offset
-        while match := _EXTENT.match(self.text, position, self.end):
-            if match[2]:
-                scalable.append(len(words))
-            words.append(match[1] or match[2])
-            position = match.end()
-        self.seek(position)
+        start = self.offset
+        match = _SHAPE.match(self.text, start, self.end)
+        if match is None:
+            return (), ()
+        self.seek(match.end())
+        words = "".join(match[0].split()).split("x")[:-1]
         if words == ["*"]:
             return None, ()
-        if "*" in words or any(word != "?" and int(word) not in INT64 for word in words):
-            raise self.error("invalid extent in a shape", start)
-        return tuple(None if word == "?" else int(word) for word in words), tuple(scalable)
+        extents = [None if word == "?" else int(word.strip("[]")) for word in words]
+        if max(filter(None, extents), default=0) not in INT64:
+            raise self.error("an extent does not fit in 64 bits", start)
+        return tuple(extents), tuple([axis for axis, word in enumerate(words) if "[" in word])
 
     def _shaped_type(self) -> Type:
         offset = self.offset
@@ -189,7 +187,7 @@ class TypeParser(Lexer):
         element = self.type()
         extras = self.separated(self.attribute) if self.accept(",") else []
         self.expect(">")
-        if isinstance(element, FunctionType | TensorType) or element is _NONE:
+        if isinstance(element, (FunctionType, TensorType)) or element is _NONE:
             raise self.error(f"invalid {kind} element type '{type_text(element)}'", offset)
         if kind == "vector":
             extents = tuple(extent for extent in shape or () if extent)
@@ -199,6 +197,8 @@ class TypeParser(Lexer):
         if scalable:
             raise self.error("only a vector can have scalable sizes", offset)
         if kind == "memref":
+            if shape is not None and not extras:
+                return MemRefType(shape, element)
             return self._memref_type(shape, element, extras, offset)
         if len(extras) > 1:
             raise self.error("a tensor has at most one encoding", offset)

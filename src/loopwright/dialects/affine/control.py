@@ -140,7 +140,7 @@ class For(AffineOp, ForLoop):
         upper = _parse_bound(parser, "min")
         step = parser.integer() if parser.accept("step") else 1
         iter_args, inits = cls.parse_iter_args(parser)
-        body = parse_body(parser, Yield.build(), [(iv, INDEX), *iter_args])
+        body = parse_body(parser, Yield, [(iv, INDEX), *iter_args])
         operands, properties = _loop_parts(lower, upper, step, inits)
         return cls(name, operands, types_of(inits), properties, parser.attributes(), [body])
 

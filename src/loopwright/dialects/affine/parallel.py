@@ -129,7 +129,7 @@ class Parallel(InlineMapOp, PureOp):
             parser.delimited("()", lambda: _parse_kind(parser)) if parser.accept("reduce") else []
         )
         types = parser.arrow_types()
-        body = parse_body(parser, Yield.build(), [(iv, INDEX) for iv in ivs])
+        body = parse_body(parser, Yield, [(iv, INDEX) for iv in ivs])
         operands, properties = _parts(lower, upper, steps, kinds)
         return cls(name, operands, types, properties, parser.attributes(), [body])
 

@@ -70,9 +70,9 @@ class IndexSwitch(PureOp):
         cases, regions = [], []
         while parser.accept("case"):
             cases.append(parser.integer())
-            regions.append(parse_body(parser, Yield.build()))
+            regions.append(parse_body(parser, Yield))
         parser.expect("default")
-        regions.insert(0, parse_body(parser, Yield.build()))
+        regions.insert(0, parse_body(parser, Yield))
         properties: dict[str, Attribute] = {"cases": DenseArrayAttr(I64, tuple(cases))}
         return cls(name, [flag], types, properties, attributes, regions)
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import chain
 from typing import Self
 
@@ -103,7 +103,7 @@ class Parallel(ParallelNest):
         inits = parser.delimited("()", parser.operand) if parser.accept("init") else []
         types = parser.arrow_types()
         groups.append(parser.resolve_all(inits, types))
-        body = parse_body(parser, Reduce.build(), [(iv, INDEX) for iv in ivs])
+        body = parse_body(parser, Reduce, [(iv, INDEX) for iv in ivs])
         return cls(name, chain(*groups), types, segment_sizes(*groups), parser.attributes(), [body])
 
     def print(self, printer: Printer) -> str:
@@ -213,7 +213,7 @@ class Forall(ParallelNest):
         types = parser.arrow_types()
         groups.append(parser.resolve_all(initial, types))
         arguments = [*((iv, INDEX) for iv in ivs), *zip(shared, types, strict=True)]
-        body = parse_body(parser, InParallel.create(regions=[empty_body()]), arguments)
+        body = parse_body(parser, InParallel, arguments)
         properties |= segment_sizes(*groups)
         return cls(name, chain(*groups), types, properties, parser.attributes(), [body])
 
@@ -258,6 +258,10 @@ class InParallel(Terminator):
     shape = Shape(regions=1)
     parents = ("scf.forall",)
     needs_terminators = False
+
+    @classmethod
+    def build(cls, values: Iterable[Value] = ()) -> Self:
+        return cls.create(values, regions=[empty_body()])
 
     @classmethod
     def parse(cls, parser: Parser, name: str) -> Self:

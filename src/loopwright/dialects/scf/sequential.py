@@ -63,7 +63,7 @@ class For(ForLoop):
         iter_args, inits = cls.parse_iter_args(parser)
         type_ = parser.type() if parser.accept(":") else INDEX
         operands = parser.resolve_all(range_, [type_] * 3) + inits
-        body = parse_body(parser, Yield.build(), [(iv, type_), *iter_args])
+        body = parse_body(parser, Yield, [(iv, type_), *iter_args])
         return cls(name, operands, types_of(inits), properties, parser.attributes(), [body])
 
     def print(self, printer: Printer) -> str:
