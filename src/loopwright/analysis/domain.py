@@ -27,6 +27,8 @@ ISL.set_ast_build_scale_strides(0)
 ISL.set_ast_build_group_coscheduled(1)  # an iteration stays in one piece, with its buffers
 ISL.set_on_error(isl.on_error.CONTINUE)  # raise, without printing
 
+MAX_PROOF_OPERATIONS = 1_000_000  # what takes isl longer counts as not proved
+
 
 def parse_map(text: str) -> isl.Map:
     return isl.Map.read_from_str(ISL, text)
@@ -34,7 +36,13 @@ def parse_map(text: str) -> isl.Map:
 
 @contextmanager
 def work_limit(operations: int) -> Iterator[None]:
-    """Make isl raise `isl.Error` after so much work. Unlike a timer, it stops all runs alike."""
+    """Make isl raise `isl.Error` after so much work. Unlike a timer, it stops all runs alike.
+
+    Within another limit, that one holds.
+    """
+    if ISL.get_max_operations():
+        yield
+        return
     ISL.reset_operations()
     ISL.set_max_operations(operations)
     try:
@@ -168,7 +176,14 @@ class Facts:
         if len(forms) < len(at_least_zero):
             return False
         unsettled = [form for form in forms if form.terms or form.constant < 0]
-        return not unsettled or self._domain(block).implies(*unsettled)
+        try:
+            with work_limit(MAX_PROOF_OPERATIONS):
+                return not unsettled or self.domain(block).implies(*unsettled)
+        except isl.Error:
+            return False
+
+    def never_runs(self, loop: ForLoop) -> bool:
+        return self.proves(loop.body, Linear.of(-1))
 
     def runs_once_at_least(self, loop: ForLoop) -> bool:
         range_ = self.forms.range(loop)
@@ -176,11 +191,12 @@ class Facts:
             loop.block, *(upper - lower - 1 for lower in range_.lower for upper in range_.upper)
         )
 
-    def _domain(self, block: Block | None) -> Domain:
+    def domain(self, block: Block | None) -> Domain:
+        """A set that holds all the values of the enclosing loops' variables at `block`."""
         if block is None or (op := block.parent) is None or op.is_isolated:
             return self._outside
         if block not in self._domains:
-            self._domains[block] = self._narrowed(self._domain(op.block), op, block)
+            self._domains[block] = self._narrowed(self.domain(op.block), op, block)
         return self._domains[block]
 
     def _narrowed(self, domain: Domain, op: Operation, block: Block) -> Domain:

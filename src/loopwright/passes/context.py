@@ -3,20 +3,36 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import NamedTuple
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
+from loopwright.ir.core import Operation
 from loopwright.ir.diagnostics import Diagnostic
 
+if TYPE_CHECKING:
+    from loopwright.analysis.alias import MemoryModel
 
-class Context(NamedTuple):
+
+@dataclass(frozen=True)
+class Context:
     """A pass that cannot go on raises a LoopwrightError; all else it says goes through here."""
 
     report: Callable[[Diagnostic], None]  # for what the user must always see, such as a warning
     show_remarks: bool = False
     pure_unknown_ops: bool = False
     fast_math: bool = False
+    _models: dict[Operation, MemoryModel] = field(default_factory=dict, init=False)
 
     def remark(self, diagnostic: Diagnostic) -> None:
         """Say what was done to a loop or why it was skipped, if the user asked to hear it."""
         if self.show_remarks:
             self.report(diagnostic)
+
+    def memory_of(self, function: Operation) -> MemoryModel:
+        """It depends on the callers, so it is worked out for the whole module, once."""
+        from loopwright.analysis.alias import MemoryModel, memory_models
+
+        if function not in self._models:
+            *_, module = function, *function.ancestors()
+            self._models.update(memory_models(module, self.pure_unknown_ops).items())
+        return self._models.setdefault(function, MemoryModel(False, self.pure_unknown_ops))
