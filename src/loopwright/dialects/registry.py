@@ -11,6 +11,7 @@ from loopwright.syntax.dialect import Dialect
 OURS = (
     *("affine", "arith", "builtin", "cf", "func", "llvm", "math", "memref", "scf", "ub", "vector"),
     *("loopschedule", "ssp"),  # CIRCT's
+    "cuda_tile",  # NVIDIA's
 )
 
 # The other dialects that mlir-opt 22 registers. Their ops pass through in generic form, and need

@@ -37,6 +37,14 @@ def integer(at_least: int) -> Kind:
     return Kind("N", f"an integer of at least {at_least}", convert)
 
 
+def _positive(text: str) -> float | None:
+    is_number = re.fullmatch(r"([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?", text)
+    return float(text) if is_number and float(text) > 0 else None
+
+
+POSITIVE = Kind("X", "a positive number", _positive)
+
+
 def choice(*words: str, implied: str | None = None) -> Kind:
     description = "one of " + ", ".join(words)
     return Kind("|".join(words), description, lambda text: text if text in words else None, implied)
@@ -78,6 +86,15 @@ class Option(NamedTuple):
             expected = f"expected {self.kind.description}"
             raise UsageError(f"option '{self.name}' of {owner} {fault}: {expected}")
         return value
+
+
+def settings(owner: str, *options: Option) -> Kind:
+    """An option that holds options of its own, with commas between them."""
+
+    def convert(text: str) -> dict[str, Any]:
+        return parse_options(" ".join(split(text, ",")), options, owner)
+
+    return Kind(",".join(option.synopsis for option in options), "options with commas", convert)
 
 
 def parse_options(written: str, options: Iterable[Option], owner: str) -> dict[str, Any]:

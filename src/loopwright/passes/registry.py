@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from .options import BOOLEAN, Option, choice, integer, list_of, text
+from .options import BOOLEAN, POSITIVE, Option, choice, integer, list_of, settings, text
 
 # The ops that a pass can run on. Given any other op, it runs on each of these inside it.
 MODULE = ("builtin.module",)
@@ -63,6 +63,41 @@ _PASSES = (
         "mark every floating-point op fastmath<fast>",
         "lowering.allow_fast_math",
     ),
+    Pass(
+        "ssp-schedule",
+        MODULE,
+        "solve the scheduling problems written in the ssp dialect",
+        "ssp.schedule",
+        options=(
+            Option(
+                "scheduler",
+                choice("simplex", "lp", "cpsat", "asap", "heuristic"),
+                "simplex",
+                "the first three all give our best schedule",
+            ),
+            Option(
+                "options",
+                settings(
+                    "the scheduler",
+                    Option("last-op-name", text("NAME")),
+                    Option("cycle-time", POSITIVE),
+                ),
+                {},
+                "the op whose start is the latency, and the clock period",
+            ),
+        ),
+    ),
+    Pass(
+        "ssp-roundtrip",
+        MODULE,
+        "copy shared libraries into each ssp instance, and check it if asked",
+        "ssp.roundtrip",
+        options=(
+            Option("check", BOOLEAN, False, "check the problem"),
+            Option("verify", BOOLEAN, False, "check the problem and its solution"),
+        ),
+    ),
+    Pass("ssp-print", MODULE, "draw each ssp instance for Graphviz, on stderr", "ssp.print_graphs"),
 )
 
 PASSES = {pass_.flag: pass_ for pass_ in _PASSES}
