@@ -125,7 +125,7 @@ class AllocaScope(PureOp):
 
     @classmethod
     def parse(cls, parser: Parser, name: str) -> Self:
-        types, body = parser.arrow_types(), parse_body(parser, AllocaScopeReturn.build())
+        types, body = parser.arrow_types(), parse_body(parser, AllocaScopeReturn)
         return cls(name, (), types, None, parser.attributes(), [body])
 
     def print(self, printer: Printer) -> str:
