@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import random_programs
 from einsum import Einsum
-from nests import first_nest, function, outcome
+from nests import SIZES, arguments, first_nest, function, outcome
 from oracles import mlir_opt, shared_files
 
 import loopwright as lw
@@ -127,6 +127,59 @@ def test_a_loop_that_is_left_alone_is_untouched_and_has_a_reason():
     assert "cannot vectorize i: iterations of i depend on each other" in remarks
     assert "(i=1) writes x[1]" in remarks
     assert "then (i=2) reads x[1]" in remarks
+
+
+def test_a_filter_that_is_clipped_at_the_edges_gets_a_register_tile_inside():
+    text = function("""
+    affine.for %i = 0 to %n {
+      affine.for %j = 0 to %m {
+        affine.for %s = 0 to 3 {
+          affine.if affine_set<(j, s)[m] : (j + s - 1 >= 0, m - j - s >= 0)>(%j, %s)[%m] {
+            %a = affine.load %A[%i, %j + %s - 1] : !M
+            %w = affine.load %x[%s] : !R
+            %term = arith.mulf %a, %w : f64
+            %old = affine.load %B[%i, %j] : !M
+            %new = arith.addf %old, %term : f64
+            affine.store %new, %B[%i, %j] : !M
+          }
+        }
+      }
+    }""")
+    module, remarks = optimized(text, cpu=TOY)
+    assert 'trim("j")' in remarks
+    assert "-> (vector<" in to_text(module)
+    for sizes in [*SIZES, (3, 2)]:
+        assert outcome(module, arguments(*sizes)) == outcome(parse(text), arguments(*sizes))
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "scf.forall (%i) in (%n)",
+        "scf.parallel (%i) = (%c0) to (%n) step (%c1)",
+        "affine.parallel (%i) = (0) to (%n)",
+    ],
+)
+def test_a_loop_that_only_claims_to_be_parallel_runs_in_order(header):
+    count = lw.compile(
+        f"""
+    func.func @f(%x: memref<?xindex>, %n: index) {{
+      %c0 = arith.constant 0 : index
+      %c1 = arith.constant 1 : index
+      {header} {{
+        %next = arith.addi %i, %c1 : index
+        %before = memref.load %x[%i] : memref<?xindex>
+        %after = arith.addi %before, %c1 : index
+        memref.store %after, %x[%next] : memref<?xindex>
+      }}
+      return
+    }}""",
+        threads=2,
+    )
+    assert "parallel" not in count.mlir
+    assert "forall" not in count.mlir
+    count(values := np.zeros(100_001, np.int64), 100_000)
+    assert values[-1] == 100_000
 
 
 def test_an_analysis_that_runs_too_long_leaves_the_program_whole(monkeypatch):

@@ -20,6 +20,7 @@ from loopwright.transforms.schedule import Step
 from loopwright.transforms.separate import separate
 from loopwright.transforms.side_by_side import jam, parallelize, vectorize
 from loopwright.transforms.tile import strip_mine
+from loopwright.transforms.trim import trim
 
 
 def random_step(draw, nest):
@@ -34,6 +35,7 @@ def random_step(draw, nest):
             (interchange, inner[1 % len(inner)]),
             (interchange, inner[1 % len(inner)]),
             (reverse,),
+            (trim,),
             (distribute, *draw.sample(parts, len(parts))),
             (expand, draw.choice(statements)),
             (pack, draw.sample(inner, draw.randint(1, len(inner))), draw.random() < 0.5),

@@ -20,6 +20,7 @@ from loopwright.transforms.interchange import reverse
 from loopwright.transforms.pack import find_operands, pack
 from loopwright.transforms.separate import separate
 from loopwright.transforms.side_by_side import jam, vectorize
+from loopwright.transforms.trim import trim
 
 from . import cost
 from .contraction import Blocking, best_blocking, cache_tiles
@@ -33,11 +34,18 @@ PANELS_PER_BLOCK = 80
 def block_contractions(plan: Plan) -> None:
     groups = [group for loop in plan.innermost_loops() for group in _groups(plan, loop)]
     for statements in groups:
-        group = [plan.leaf(name) for name in statements]
-        blocking = best_blocking(group, plan.nest.path(group[0]), plan.cpu)
-        if blocking:
-            with plan.attempt():
+        with plan.attempt():
+            blocking = _best(plan, statements)
+            if blocking and blocking.contraction.is_clipped(column := blocking.contraction.column):
+                plan.apply(trim, plan.path(statements[0])[column].name)
+                blocking = _best(plan, statements)
+            if blocking:
                 _Blocker(plan, statements, blocking).run()
+
+
+def _best(plan: Plan, statements: Sequence[str]) -> Blocking | None:
+    group = [plan.leaf(name) for name in statements]
+    return best_blocking(group, plan.nest.path(group[0]), plan.cpu)
 
 
 def _groups(plan: Plan, loop: Loop) -> list[list[str]]:

@@ -30,6 +30,7 @@ MIN_PANELS_PER_BLOCK = 6  # of columns: how often a panel of rows is used once i
 # Shares by which a tile is slower than its instructions suggest, as its loads miss the cache.
 NO_ROWS = 0.25  # with no rows to share the column operands
 FAR_ROWS = 0.02  # for each loop inside the row loop, which puts the rows farther apart
+MAX_WINDOW = 16
 SHORT_REDUCTION = 3  # assumed of an inner reduction whose length is not known
 STREAMS = 8  # rows of an array that the prefetcher follows at once
 
@@ -64,6 +65,12 @@ class Contraction:
         return prod(map(self.trips, (self.column, *self.reductions))) * cost.element_bytes(
             self.group
         )
+
+    def is_clipped(self, depth: int) -> bool:
+        """Whether a short reduction is cut shorter at the ends of a loop, as a filter is."""
+        first, *inner = self.reductions
+        short = [first] * (self.trips(first) <= MAX_WINDOW) + inner
+        return any(cost.bounds_depend(self.group[0], reduction, depth) for reduction in short)
 
     def reuses_columns(self, depth: int) -> bool:
         """Whether each iteration of a loop reads the same column operands."""
@@ -157,6 +164,8 @@ def _operations_per_element(group: Sequence[Leaf], column: int, row: int | None)
 
 
 def _blockings(found: Contraction, cpu: Cpu) -> Iterator[Blocking]:
+    if found.row is not None and found.is_clipped(found.row):
+        return
     lanes = cost.lanes(found.group, cpu)
     height, width = found.trips(found.row), found.trips(found.column)
     for rows, vectors in product(range(1, min(height, MAX_ROWS) + 1), VECTORS_PER_ROW):

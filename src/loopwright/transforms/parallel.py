@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from loopwright.dialects import affine, scf
+from loopwright.dialects import affine, arith, scf
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Block, Operation, Value
+from loopwright.ir.types import INDEX
 
 from .lower_affine import lower_op
 from .refusal import Refusal, ScheduleError
@@ -35,16 +36,19 @@ def make_sequential(root: Operation) -> None:
         if isinstance(op, affine.Parallel):
             lower_op(op)
     for op in root.walk():
-        if isinstance(op, scf.Parallel):
+        if isinstance(op, scf.Parallel) or (isinstance(op, scf.Forall) and not op.results):
             _sequentialize(op)
 
 
-def _sequentialize(parallel: scf.Parallel) -> None:
+def _sequentialize(parallel: scf.Parallel | scf.Forall) -> None:
     builder, carried, loops = Builder.before(parallel), list(parallel.inits), list[scf.For]()
     for iv, *range_ in zip(
         parallel.ivs, parallel.lower_bounds, parallel.upper_bounds, parallel.steps, strict=True
     ):
-        lower, upper, step = range_
+        lower, upper, step = (
+            arith.constant(builder, part, INDEX) if isinstance(part, int) else part
+            for part in range_
+        )
         loop = builder.add(scf.For.build(lower, upper, step, carried))
         loop.iv.name = iv.name
         if loops:
@@ -53,7 +57,7 @@ def _sequentialize(parallel: scf.Parallel) -> None:
         builder, carried = Builder(loop.body, location=parallel.location), loop.iter_args
     _move_body(parallel.body, [loop.iv for loop in loops], builder)
     reduce, totals = parallel.body.terminator, list[Value]()
-    for combiner, total, term in zip(reduce.blocks(), carried, reduce.operands, strict=True):
+    for combiner, total, term in zip(reduce.blocks(), carried, reduce.operands, strict=False):
         _move_body(combiner, [total, term], builder)
         totals += combiner.terminator.operands
     builder.add(scf.Yield.build(totals))
