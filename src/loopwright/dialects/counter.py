@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Value
 from loopwright.ir.linear import Linear
-from loopwright.ir.types import IndexType, IntegerType, element_type
+from loopwright.ir.types import INDEX, IndexType, IntegerType, Type, element_type
 
 from . import arith
 from .base import constant_int
@@ -24,7 +24,7 @@ class Counter:
 
     Numbers are linear forms, so sums and constant multiples cost no op until `value` is asked for.
     They wrap round as the type does. This class writes arith; for another dialect override
-    `constant`, `binary`, `compare` and `choose`.
+    `constant`, `binary`, `compare`, `convert` and `choose`.
     """
 
     def __init__(self, loop: ForLoop, builder: Builder | None) -> None:
@@ -48,6 +48,16 @@ class Counter:
         return self.read(self.loop.control[1])
 
     @cached_property
+    def starts(self) -> list[Linear]:
+        """Lower bounds whose greatest is the start."""
+        return [self.start]
+
+    @cached_property
+    def stops(self) -> list[Linear]:
+        """Upper bounds whose least is the stop."""
+        return [self.stop]
+
+    @cached_property
     def step(self) -> Linear:
         return self.read(self.loop.control[2])
 
@@ -58,12 +68,28 @@ class Counter:
             return Linear.of(known)
         if self.number(self.step) == 1:
             return self.maximum([self.start, self.stop]) - self.start
-        count = self.quotient(self.stop - self.start - 1, self.step) + 1
+        divisor = self.maximum([self.step, Linear.of(1)])  # so that counting never fails
+        count = self.quotient(self.stop - self.start - 1, divisor) + 1
         return self.select(self.less(self.start, self.stop), count, Linear.of(0))
+
+    @cached_property
+    def trip_bounds(self) -> list[Linear]:
+        """Upper bounds for a loop from zero that runs as often as this one."""
+        return [self.trips]
 
     def iteration(self, number: Linear | int) -> Linear:
         """The variable in the iteration of this number, counting from zero."""
         return self.start + self.product(Linear.of(number), self.step)
+
+    def after(self, count: Linear) -> Linear:
+        """The bound between the first `count` iterations and the others, if there are any.
+
+        One step past the last iteration may be past the type's limit, so there it is `stop`.
+        """
+        if not (count.terms or self.trips.terms):
+            return self.iteration(count) if count.constant < self.trips.constant else self.stop
+        has_more = self.compare("ult", self.value(count), self.value(self.trips))
+        return self.select(has_more, self.iteration(count), self.stop)
 
     # Between forms, numbers and values
 
@@ -170,6 +196,12 @@ class Counter:
 
     def compare(self, predicate: str, left: Value, right: Value) -> Value:
         return self.builder.add(arith.CmpI.build(predicate, left, right)).result
+
+    def convert(self, mnemonic: str, value: Value, type_: Type) -> Value:
+        """`value` in the integer type `type_`, by extsi, extui or trunci."""
+        if INDEX in (value.type, type_):
+            mnemonic = "index_castui" if mnemonic == "extui" else "index_cast"
+        return arith.cast(self.builder, mnemonic, value, type_)
 
     def choose(self, condition: Value, then: Value, otherwise: Value) -> Value:
         return self.builder.add(arith.Select.build(condition, then, otherwise)).result

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import ClassVar, Self
 
+from loopwright.ir.attributes import Attribute
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Block, Value
 from loopwright.ir.linear import Linear
@@ -150,11 +151,17 @@ class ForLoop(PureOp):
         """End a body that has no terminator yet."""
         Builder(self.body, location=self.location).add(self.yield_op.build(yielded))
 
-    def copy_body(self, builder: Builder, iv: Value, carried: Sequence[Value]) -> list[Value]:
-        """Write one iteration at `builder`, and return the values that it carries on."""
+    def copy_body(
+        self,
+        builder: Builder,
+        iv: Value,
+        carried: Sequence[Value],
+        marks: dict[str, Attribute] | None = None,
+    ) -> list[Value]:
+        """Write one iteration at `builder`, with `marks` on each op. Returns what it yields."""
         mapping = dict(zip(self.body.arguments, [iv, *carried], strict=True))
         for op in self.body.without_terminator():
-            builder.add(op.clone(mapping))
+            builder.add(op.clone(mapping)).attributes.update(marks or {})
         return [mapping.get(value, value) for value in self.yielded]
 
     # Syntax

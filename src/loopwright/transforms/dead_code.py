@@ -7,10 +7,12 @@ a local buffer that is filled but never read.
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import TypeGuard
 
 from loopwright.analysis.alias import is_allocation
 from loopwright.dialects import affine
+from loopwright.dialects.base import is_speculatable
 from loopwright.dialects.control import Conditional
 from loopwright.dialects.loops import ForLoop
 from loopwright.dialects.shape import segment_sizes
@@ -25,10 +27,21 @@ def remove_dead_code(root: Operation) -> None:
         if op not in live:
             if not op.is_terminator:
                 op.erase()
-        elif isinstance(op, ForLoop | Conditional):
+        elif _has_slots(op):
             _drop_results(op, keep=[result in live for result in op.results])
             if isinstance(op, Conditional) and not op.results:
                 _drop_else_if_empty(op)
+
+
+def remove_if_unused(values: Iterable[Value]) -> None:
+    """Remove the arithmetic behind values that a rewrite may have left without users."""
+    pending = list(values)
+    while pending:
+        op = pending.pop().op
+        is_unused = op and op.block and not any(result.is_used for result in op.results)
+        if op and is_unused and not op.regions and is_speculatable(op):
+            pending += op.operands
+            op.erase()
 
 
 class _Liveness:
@@ -59,12 +72,19 @@ class _Liveness:
         op = value.op or (value.block.parent if value.block else None)
         if op not in self.inside:
             return ()
+        if not _has_slots(op):
+            return op, *self.writers.get(value, ())
         if isinstance(op, ForLoop) and value is not op.iv:
             slot = value.index if value.op else value.index - 1
             return op, op.results[slot], op.inits[slot], op.yielded[slot]
         if isinstance(op, Conditional):
             return op, *(terminator.operands[value.index] for terminator in _terminators(op))
-        return op, *self.writers.get(value, ())
+        return (op,)
+
+
+def _has_slots(op: Operation) -> TypeGuard[ForLoop | Conditional]:
+    """Whether each result comes from one operand of the terminators, and from nowhere else."""
+    return isinstance(op, ForLoop | Conditional) and not op.has_early_exits
 
 
 def _needs(op: Operation) -> Sequence[Operation | Value]:

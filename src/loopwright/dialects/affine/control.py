@@ -60,8 +60,7 @@ class For(AffineOp, ForLoop):
         return cls.create(operands, types, properties, [empty_body([INDEX, *types])])
 
     def set_bounds(self, lower: Sequence[Linear], upper: Sequence[Linear]) -> None:
-        operands, self.properties = _loop_parts(to_map(lower), to_map(upper), self.step, self.inits)
-        self.set_operands(operands)
+        self.set_range(lower, upper)
 
     def set_range(
         self, lower: Bound = None, upper: Bound = None, step: Linear | int | None = None

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from loopwright.ir.affine import AffineBinary, AffineDim, AffineMap, AffineSymbol, Operator
+from loopwright.ir.builder import Builder
 from loopwright.ir.core import Value
 from loopwright.ir.linear import Linear, apply_map
 from loopwright.ir.types import INDEX
@@ -30,11 +31,19 @@ class AffineCounter(Counter):
 
     @cached_property
     def start(self) -> Linear:
-        return self._bound("max", self.loop.applications()[0])
+        return self.maximum(self.starts)
 
     @cached_property
     def stop(self) -> Linear:
-        return self._bound("min", self.loop.applications()[1])
+        return self.minimum(self.stops)
+
+    @cached_property
+    def starts(self) -> list[Linear]:
+        return self._bounds("max", self.loop.applications()[0])
+
+    @cached_property
+    def stops(self) -> list[Linear]:
+        return self._bounds("min", self.loop.applications()[1])
 
     @cached_property
     def step(self) -> Linear:
@@ -44,14 +53,18 @@ class AffineCounter(Counter):
     def trips(self) -> Linear:
         if (known := self.loop.constant_trips) is not None:
             return Linear.of(known)
-        return self.maximum([(self.stop - self.start).ceildiv(self.loop.step), Linear.of(0)])
+        return self.maximum([self.minimum(self.trip_bounds), Linear.of(0)])
 
-    def _bound(self, kind: str, application: Application) -> Linear:
+    @cached_property
+    def trip_bounds(self) -> list[Linear]:
+        return [(stop - self.start).ceildiv(self.loop.step) for stop in self.stops]
+
+    def _bounds(self, kind: str, application: Application) -> list[Linear]:
         if forms := linear_results(application):
-            return self.extreme(kind, forms)
+            return deciding(kind, forms)
         map_, operands = application
         op = Apply if len(map_.results) == 1 else Min if kind == "min" else Max
-        return Linear.of(self._map_op(op, map_, operands))
+        return [Linear.of(self._map_op(op, map_, operands))]
 
     def quotient(self, dividend: Linear, divisor: Linear) -> Linear:
         if (divisor.as_constant or 0) > 0:
@@ -64,11 +77,7 @@ class AffineCounter(Counter):
         return super().remainder(dividend, divisor)
 
     def extreme(self, kind: str, forms: Sequence[Linear]) -> Linear:
-        first, *others = deciding(kind, forms)
-        if not others:
-            return first
-        op = (Min if kind == "min" else Max).build([first, *others])
-        return Linear.of(self.builder.add(op).result)
+        return extreme(self.builder, kind, forms)
 
     def write(self, form: Linear) -> Value:
         return self.builder.add(Apply.build(form)).result
@@ -87,6 +96,14 @@ class AffineCounter(Counter):
 
     def _map_op(self, kind: type[MapOp], map_: AffineMap, operands: Sequence[Value]) -> Value:
         return self.builder.add(kind.create(operands, [INDEX], {"map": map_})).result
+
+
+def extreme(builder: Builder, kind: str, forms: Sequence[Linear]) -> Linear:
+    """The "min" or the "max" of forms, which takes an op only if more than one can be it."""
+    first, *others = deciding(kind, forms)
+    if not others:
+        return first
+    return Linear.of(builder.add((Min if kind == "min" else Max).build([first, *others])).result)
 
 
 def linear_results(application: Application) -> list[Linear] | None:

@@ -57,6 +57,16 @@ class Parallel(InlineMapOp, PureOp):
         operands, properties = _parts(_to_bounds(lowers), _to_bounds(uppers), steps, ())
         return cls.create(operands, (), properties, [empty_body([INDEX] * len(steps))])
 
+    def set_ranges(
+        self,
+        lowers: Sequence[Sequence[Linear]],
+        uppers: Sequence[Sequence[Linear]],
+        steps: Sequence[int],
+    ) -> None:
+        operands, properties = _parts(_to_bounds(lowers), _to_bounds(uppers), steps, ())
+        self.properties = properties | {"reductions": self.properties["reductions"]}
+        self.set_operands(operands)
+
     @property
     def body(self) -> Block:
         return self.regions[0].blocks[0]

@@ -13,6 +13,7 @@ from collections.abc import Sequence
 
 from loopwright.analysis.forms import if_small
 from loopwright.dialects import affine
+from loopwright.dialects.affine.counter import deciding
 from loopwright.dialects.affine.dialect import AffineOp
 from loopwright.dialects.affine.dma import Dma
 from loopwright.dialects.affine.validity import Validity
@@ -99,11 +100,7 @@ def _least(forms: list[Linear]) -> list[Linear]:
     """Those of the forms that are needed to find their minimum."""
     if len(forms) == 1:
         return forms
-    offsets: dict[Linear, int] = {}  # of the forms that lie a constant apart, the least
-    for form in forms:
-        base = Linear(form.terms)
-        offsets[base] = min(offsets.get(base, form.constant), form.constant)
-    rivals = {base + offset: interval_of(base + offset) for base, offset in offsets.items()}
+    rivals = {form: interval_of(form) for form in deciding("min", forms)}
     best = min(rivals, key=lambda form: rivals[form].greatest)
     return [form for form in rivals if form is best or rivals[form].least < rivals[best].greatest]
 
@@ -116,9 +113,7 @@ def _set_parallel_bounds(op: affine.Parallel, lower: list[Linear], upper: list[L
     lower_forms, upper_forms = iter(lower), iter(upper)
     lowers = [_greatest([next(lower_forms) for _ in group]) for group in op.lowers]
     uppers = [_least([next(upper_forms) for _ in group]) for group in op.uppers]
-    model = affine.Parallel.build(lowers, uppers, op.steps)
-    del model.properties["reductions"]
-    _take_header(op, model)
+    op.set_ranges(lowers, uppers, op.steps)
 
 
 def _set_condition(op: affine.If, forms: list[Linear]) -> None:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from loopwright.analysis.domain import Facts
 from loopwright.dialects import affine, arith, vector
+from loopwright.dialects.affine.counter import extreme
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Value
 from loopwright.ir.linear import Constraint, Linear
@@ -13,7 +14,7 @@ from loopwright.ir.types import I1
 
 from ..generation.indices import as_value
 from ..refusal import ScheduleError
-from ..remainder import extreme, linear_bounds, only_group, peel_remainder
+from ..remainder import linear_bounds, only_group, peel_remainder
 from .lanes import Lanes, check_lanes
 from .widen import Widener
 
@@ -50,15 +51,15 @@ def _write_partial_group(widener: Widener, loop: affine.For, late_starts: list[L
         block = builder.add(affine.If.build(tests)).then_block
         builder = Builder.before(Builder(block, location=loop.location).add(affine.Yield.build()))
 
-    def lanes_below(kind: type[affine.Min | affine.Max], bounds: Sequence[Linear]) -> Value:
+    def lanes_below(kind: str, bounds: Sequence[Linear]) -> Value:
         count = extreme(builder, kind, [bound - start for bound in bounds])
         type_ = widener.vector_of(I1)
         return builder.add(vector.CreateMask.build(type_, [as_value(builder, count)])).result
 
     mask = None
     if cuts := [end for end in upper if not facts.proves(loop.body, end - start - widener.width)]:
-        mask = lanes_below(affine.Min, cuts)
+        mask = lanes_below("min", cuts)
     if late_starts:
-        started = widener.negated(builder, lanes_below(affine.Max, late_starts))
+        started = widener.negated(builder, lanes_below("max", late_starts))
         mask = arith.binary(builder, "andi", mask, started) if mask else started
     widener.write(builder, mask)
