@@ -35,7 +35,7 @@ class Parser(AttributeParser):
         self._values = ValueNames(self)
         self._blocks = BlockNames(self)
         self._default_dialect = "builtin"
-        self._groups: list[tuple[Name, int]] | None = None  # the results named ahead of this op
+        self._groups: Sequence[tuple[Name, int]] = ()  # the results named ahead of this op
         # The ops met so far that are named in full and set no default dialect: nearly all.
         self._plain_classes: dict[str, type[CustomOp]] = {}
 
@@ -183,10 +183,10 @@ class Parser(AttributeParser):
     @property
     def result_count(self) -> int:
         """How many results the text names, for an op whose syntax has no other way to say."""
-        return sum(count for _, count in self._groups or ())
+        return sum(count for _, count in self._groups)
 
     def _operation(self) -> Operation:
-        groups = self._result_groups() if self.token[:1] == "%" else ()
+        groups = self._groups = self._result_groups() if self.token[:1] == "%" else ()
         location = Location(self.source, self._match.start(1))
         if cls := self._plain_classes.get(self.token):
             op: Operation = cls.parse(self, self.advance())
