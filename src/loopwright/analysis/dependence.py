@@ -15,6 +15,7 @@ import islpy as isl
 
 from loopwright.ir.core import Value
 
+from .accumulation import accumulate_alike
 from .domain import INPUT, ISL, OUTPUT, PARAMETER, SET, Domain, parse_map
 from .nest import Leaf, Loop, Nest, leaves
 from .statement import Access
@@ -57,6 +58,12 @@ class Dependence:
         """Whether the pairs surely collide, rather than could not be proved apart."""
         first, second = self.source_access, self.target_access
         return first.buffer is second.buffer and first.is_exact and second.is_exact
+
+    @property
+    def is_reduction(self) -> bool:
+        """Whether both ends add to one total, so may change places, though not run at once."""
+        source, target = self.source.statement, self.target.statement
+        return accumulate_alike(source, self.source_access, target, self.target_access)
 
     @property
     def distances(self) -> tuple[Distance, ...]:
@@ -114,8 +121,10 @@ def dependence(
     if not (first.is_write or second.is_write) or not first.may_alias(second, nest.memory):
         return None
     key = source.statement.name, source.domain, first, target.statement.name, target.domain, second
-    if key not in nest.known_dependences:
-        pairs = _collisions(source, first, target, second) & nest.runs_before(source, target)
+    may_have_turned = accumulate_alike(source.statement, first, target.statement, second)
+    if may_have_turned or key not in nest.known_dependences:
+        pairs = collisions(source.domain, first, target.domain, second)
+        pairs &= nest.runs_before(source, target)
         nest.known_dependences[key] = None if pairs.is_empty() else pairs.coalesce()
     if (pairs := nest.known_dependences[key]) is None:
         return None
@@ -159,10 +168,11 @@ def elements(domain: Domain, access: Access) -> isl.Map:
     return start.apply_range(parse_map(f"{{ [{firsts}] -> [{lanes}] : {within} }}"))
 
 
-def _collisions(source: Leaf, first: Access, target: Leaf, second: Access) -> isl.Map:
+def collisions(source: Domain, first: Access, target: Domain, second: Access) -> isl.Map:
+    """The pairs of instances, in either order, in which two accesses may touch one element."""
     if first.buffer is not second.buffer or None in (first.coordinates, second.coordinates):
-        return isl.Map.from_domain_and_range(source.domain.points, target.domain.points)
-    return elements(source.domain, first).apply_range(elements(target.domain, second).reverse())
+        return isl.Map.from_domain_and_range(source.points, target.points)
+    return elements(source, first).apply_range(elements(target, second).reverse())
 
 
 def _distinct(leaf: Leaf) -> Iterable[Access]:
