@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import threading
 from functools import cached_property
 
 from loopwright import dialects
@@ -15,6 +16,12 @@ from loopwright.ir.diagnostics import Diagnostic, UsageError
 from loopwright.optimizer.driver import Options, prepare_to_run
 
 MAX_THREADS = 1024
+
+# The process has one isl context and one JIT, and a fork must not catch them in use.
+_COMPILING = threading.RLock()
+os.register_at_fork(
+    before=_COMPILING.acquire, after_in_parent=_COMPILING.release, after_in_child=_COMPILING.release
+)
 
 
 class Prepared:
@@ -97,7 +104,8 @@ def compile(
     `entry` is by default @main, or else the only function; `threads`, all the usable cores.
     Results are those of the source, bit for bit, unless `fast_math` allows others.
     """
-    return CompiledFunction(Prepared(source, entry, threads, fast_math, optimize))
+    with _COMPILING:
+        return CompiledFunction(Prepared(source, entry, threads, fast_math, optimize))
 
 
 def _thread_count(threads: int | None) -> int:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 import os
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import get_args
 
 import numpy as np
@@ -20,6 +20,7 @@ from loopwright.ir.core import Value
 from loopwright.ir.diagnostics import LoopwrightError
 from loopwright.ir.types import MemRefType, UnrankedMemRefType
 
+from .compiling import add_compile_options, at_least
 from .files import read_source, write_output
 
 EPILOG = """\
@@ -76,26 +77,13 @@ def _parser() -> argparse.ArgumentParser:
     add = parser.add_argument
     add("file", metavar="FILE", help="MLIR text, or - for standard input")
     add("arguments", metavar="ARGUMENT", nargs="*", default=[], help="see below")
-    add("--entry", metavar="NAME", help="the function to run (default: @main, else the only one)")
-    add("-O0", dest="optimize", action="store_false", help="do not optimize")
+    add_compile_options(parser)
     add("--check", action="store_true", help="compare with -O0, and exit 1 on a difference")
     add("--bench", action="store_true", help="show the time, and the speed-up over -O0")
-    add("--threads", metavar="N", type=_at_least(1), help="default: all usable cores")
     add("--on", choices=get_args(Backend), default="native", help="default: native")
-    add("--fast-math", action="store_true", help="allow reassociation and fused multiply-add")
-    add("--remarks", action="store_true", help="say what was done to each loop, or why not")
-    add("--seed", metavar="N", type=_at_least(0), default=0, help="for made-up data (default: 0)")
+    add("--seed", metavar="N", type=at_least(0), default=0, help="for made-up data (default: 0)")
     add("--save", metavar="FOLDER", help="write the results and changed arrays as .npy files")
     return parser
-
-
-def _at_least(least: int) -> Callable[[str], int]:
-    def integer(text: str) -> int:
-        if int(text) < least:
-            raise argparse.ArgumentTypeError(f"must be at least {least}")
-        return int(text)
-
-    return integer
 
 
 def _say(message: object) -> None:

@@ -6,7 +6,8 @@ import ctypes
 import weakref
 from collections.abc import Container, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from itertools import count
+from typing import Any, cast
 
 import numpy as np
 
@@ -17,8 +18,11 @@ from loopwright.ir.attributes import StridedLayout
 from loopwright.ir.core import Value
 from loopwright.ir.types import MemRefType
 
-from .values import static_layout
+from .indices import Indices
+from .values import settle_strides
+from .writer import Writer
 
+_FOLDING = Indices(Writer(count()))  # given only numbers, it writes nothing
 _free = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(("free", ctypes.CDLL(None)))
 
 
@@ -27,8 +31,8 @@ def relaid(parameter: Value, arguments: list[Any], written: Container[int]) -> I
     """The arguments, with a copy in the parameter's layout standing in for one of them."""
     position, type_ = parameter.index, parameter.type
     assert isinstance(type_, MemRefType)
-    array, strides = arguments[position], _strides_for(type_, arguments[position].shape)
-    is_written = position in written
+    array, is_written = arguments[position], position in written
+    strides = cast(Sequence[int], settle_strides(_FOLDING, type_, array.shape))
     rivals = (x for i, x in enumerate(arguments) if i != position and (is_written or i in written))
     if (
         not _is_one_to_one(type_, array.shape, strides)
@@ -37,12 +41,7 @@ def relaid(parameter: Value, arguments: list[Any], written: Container[int]) -> I
     ):
         problem = "does not have the strides of its type, and cannot be copied as it overlaps"
         raise calling.argument_error(parameter, f"{problem} itself or another argument")
-    spans = [(size - 1) * stride for size, stride in zip(array.shape, strides, strict=True)]
-    buffer = np.zeros(sum(map(abs, spans)) + 1, array.dtype)
-    offset = -sum(span for span in spans if span < 0) * array.itemsize
-    in_bytes = [stride * array.itemsize for stride in strides]
-    copy: Array = np.ndarray(array.shape, array.dtype, buffer, offset, in_bytes)
-    copy[...] = array
+    copy = _copy_of(array, strides)
     try:
         yield [copy if i == position else argument for i, argument in enumerate(arguments)]
     finally:
@@ -50,15 +49,14 @@ def relaid(parameter: Value, arguments: list[Any], written: Container[int]) -> I
             array[...] = copy
 
 
-def _strides_for(type_: MemRefType, shape: Sequence[int]) -> list[int]:
-    """The type's strides. Each that it leaves open steps over all that is settled so far."""
-    strides = list(static_layout(type_)[1 + type_.rank :])
-    for axis in reversed(range(type_.rank)):
-        if strides[axis] is None:
-            strides[axis] = 1 + sum(
-                (n - 1) * abs(s or 0) for n, s in zip(shape, strides, strict=True)
-            )
-    return [stride or 0 for stride in strides]
+def _copy_of(array: Array, strides: Sequence[int]) -> Array:
+    spans = [(size - 1) * stride for size, stride in zip(array.shape, strides, strict=True)]
+    buffer = np.zeros(sum(map(abs, spans)) + 1, array.dtype)
+    offset = -sum(span for span in spans if span < 0) * array.itemsize
+    in_bytes = [stride * array.itemsize for stride in strides]
+    copy: Array = np.ndarray(array.shape, array.dtype, buffer, offset, in_bytes)
+    copy[...] = array
+    return copy
 
 
 def _in_elements(array: Array) -> list[int]:

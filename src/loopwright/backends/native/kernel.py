@@ -95,7 +95,7 @@ class Kernel:
         record = self._record()
         status = self._enter(record, _hears_ctrl_c(), *arguments)
         if status == Status.OVERLAP:
-            return self._in_order._run(arguments)
+            return self._in_order(*arguments)
         if status == Status.MISFIT:
             parameter = self._function.body.arguments[record[DETAILS]]
             with arrays.relaid(parameter, arguments, self._interface.written) as relaid:

@@ -152,6 +152,19 @@ def row_major(indices: Indices, sizes: Sequence[Index]) -> tuple[Index, ...]:
     return tuple(reversed(strides)) if sizes else ()
 
 
+def settle_strides(
+    indices: Indices, type_: MemRefType, sizes: Sequence[Index]
+) -> tuple[Index, ...]:
+    """The type's strides. Each that it leaves open steps over all that is settled so far."""
+    static = static_layout(type_)[1 + type_.rank :]
+    strides: list[Index] = [stride or 0 for stride in static]
+    for axis in reversed(range(type_.rank)):
+        if static[axis] is None:
+            low, high = reach(indices, 0, sizes, strides)
+            strides[axis] = indices.add(indices.subtract(high, low), 1)
+    return tuple(strides)
+
+
 def reach(
     indices: Indices, offset: Index, sizes: Sequence[Index], strides: Sequence[Index]
 ) -> tuple[Index, Index]:

@@ -65,7 +65,7 @@ def literal(kind: Kind, text: object) -> Operand:
 
 
 def zero(kind: Kind) -> Operand:
-    return Operand(kind, "zeroinitializer")
+    return Operand(kind, "zeroinitializer" if kind.lanes or kind.is_float else "0")
 
 
 def vector_literal(kind: Kind, lanes: Iterable[object]) -> Operand:

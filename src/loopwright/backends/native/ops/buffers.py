@@ -22,10 +22,24 @@ from ..values import (
     number,
     reach,
     row_major,
+    settle_strides,
     static_layout,
     stored,
 )
-from ..writer import BOOL, BYTE, FALSE, NULL, POINTER, Index, Operand, Span, listed, literal, word
+from ..writer import (
+    BOOL,
+    BYTE,
+    FALSE,
+    NULL,
+    POINTER,
+    WORD,
+    Index,
+    Operand,
+    Span,
+    listed,
+    literal,
+    word,
+)
 from .accesses import address, read, write
 
 CACHE_LINE = 64
@@ -37,15 +51,15 @@ MAX_LISTED_ELEMENTS = 1 << 22  # of a global that is not all zeros
 def _lay_out(code: Translator, type_: MemRefType, sizes: Sequence[Index]) -> Descriptor:
     """A new buffer that has no base yet. If its size overflows, `end` is too large to allocate."""
     offset, *static = static_layout(type_)
-    pairs = zip(static[type_.rank :], row_major(code.indices, sizes), strict=True)
-    strides = tuple(dense if stride is None else stride for stride, dense in pairs)
     if any(part is not None and part < 0 for part in (offset, *static)):
         raise UnsupportedError("a new buffer cannot have a negative stride or offset")
-    buffer = Descriptor(element_kind(type_), NULL, 0, 0, offset or 0, tuple(sizes), strides)
-    safe = Saturating(code)
-    count = safe.product(sizes)
-    if type_.layout is not None:
-        count = safe.greatest(count, safe.add(reach(safe, buffer.offset, sizes, strides)[1], 1))
+    safe, offset = Saturating(code), offset or 0
+    if type_.layout is None:
+        strides, count = row_major(code.indices, sizes), safe.product(sizes)
+    else:
+        strides = settle_strides(safe, type_, sizes)
+        count = safe.greatest(0, safe.add(reach(safe, offset, sizes, strides)[1], 1))
+    buffer = Descriptor(element_kind(type_), NULL, 0, 0, offset, tuple(sizes), strides)
     return buffer._replace(end=safe.multiply(count, buffer.itemsize))
 
 
@@ -64,16 +78,13 @@ def _from_heap(
 
 def _free(code: Translator, buffer: Descriptor) -> Operand:
     code.unit.runtime.add("heap")
-    return code.call(BOOL, "lw.free", CALL, code.advance(buffer.base, BYTE, buffer.first))
+    return code.call(WORD, "lw.free", CALL, code.advance(buffer.base, BYTE, buffer.first))
 
 
 def _allocate(code: Translator, op: memref.Alloc | memref.Alloca) -> Descriptor:
     type_ = memref_type(op.result)
-    buffer, is_zeroed = (
-        _lay_out(code, type_, code.sizes(type_, op.sizes)),
-        SCRATCH not in op.attributes,
-    )
-    alignment = _alignment(op)
+    buffer = _lay_out(code, type_, code.sizes(type_, op.sizes))
+    alignment, is_zeroed = _alignment(op), SCRATCH not in op.attributes
     is_local = isinstance(op, memref.Alloca) and not code.facts.may_escape(op.result)
     size = buffer.end if None not in type_.shape else None
     if is_local and isinstance(size, int) and size + alignment <= code.program.stack_left:
@@ -94,7 +105,9 @@ def _alignment(op: memref.Alloc | memref.Alloca | memref.Realloc) -> int:
 
 
 def _deallocate(code: Translator, op: Operation) -> None:
-    code.check(_free(code, code.descriptor(op.operands[0])), op, calling.bad_free)
+    answer = _free(code, code.descriptor(op.operands[0]))
+    for fault, error in enumerate((calling.use_after_free, calling.bad_free), 1):
+        code.check(code.compare("ne", answer, fault), op, error)
 
 
 def _reallocate(code: Translator, op: memref.Realloc) -> Descriptor:

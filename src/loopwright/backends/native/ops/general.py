@@ -25,7 +25,7 @@ def accumulate(code: Translator, kind: str, total: Operand, term: Operand) -> Op
 
 
 def to_plain(writer: Writer, value: Operand, type_: Type) -> Operand:
-    """The same numbers as doubles or 64-bit integers, which is how Python and `printf` take them."""
+    """The same numbers as doubles or 64-bit integers, as Python and `printf` take them."""
     if value.kind.is_float:
         return floats.convert(writer, value, "f64")
     if value.kind.width > 64:

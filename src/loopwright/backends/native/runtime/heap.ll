@@ -80,36 +80,38 @@ place:
   ret ptr %data
 }
 
-; Makes a spare of the live block that holds `data`. Returns whether there was one.
-define weak i1 @lw.free(ptr %call, ptr %data) nounwind {
+; Makes a spare of the block that holds `data`. Returns 0 if it was live, 1 if it was a spare
+; already, and 2 if there is no such block.
+define weak i64 @lw.free(ptr %call, ptr %data) nounwind {
 entry:
   %live = getelementptr i64, ptr %call, i64 2
   %spares = getelementptr i64, ptr %call, i64 3
   call void @lw.lock(ptr %call)
-  %block = call ptr @lw.unlink(ptr %live, ptr %data)
-  %was_live = icmp ne ptr %block, null
-  br i1 %was_live, label %keep, label %done
+  %first = call ptr @lw.unlink(ptr %live, ptr %data)
+  %was_live = icmp ne ptr %first, null
+  br i1 %was_live, label %keep, label %search
+search:
+  %second = call ptr @lw.unlink(ptr %spares, ptr %data)
+  %was_spare = icmp ne ptr %second, null
+  br i1 %was_spare, label %keep, label %done
 keep:
+  %block = phi ptr [ %first, %entry ], [ %second, %search ]
+  %found = phi i64 [ 0, %entry ], [ 1, %search ]
   call void @lw.push(ptr %spares, ptr %block)
   br label %done
 done:
+  %answer = phi i64 [ %found, %keep ], [ 2, %search ]
   call void @lw.unlock(ptr %call)
-  ret i1 %was_live
+  ret i64 %answer
 }
 
 ; Gives the caller the block that holds a result, to pass to `free`; null if no block holds it.
 define weak ptr @lw.disown(ptr %call, ptr %data) nounwind {
 entry:
-  %live = getelementptr i64, ptr %call, i64 2
   %spares = getelementptr i64, ptr %call, i64 3
-  %block = call ptr @lw.unlink(ptr %live, ptr %data)
-  %was_live = icmp ne ptr %block, null
-  br i1 %was_live, label %found, label %freed
-found:
+  call i64 @lw.free(ptr %call, ptr %data)
+  %block = call ptr @lw.unlink(ptr %spares, ptr %data)
   ret ptr %block
-freed:
-  %spare = call ptr @lw.unlink(ptr %spares, ptr %data)
-  ret ptr %spare
 }
 
 ; Returns all of the call's memory to the system.
