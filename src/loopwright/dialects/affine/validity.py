@@ -61,7 +61,8 @@ class Validity:
         if op is None or op.regions:
             return None
         if not isinstance(op, Op):
-            return op.operands if self._trusting and find_dialect(op.name.split(".")[0]) else None
+            is_trusted = self._trusting and find_dialect(op.name.partition(".")[0])
+            return [x for x in op.operands if not self._is_top_level(x)] if is_trusted else None
         if op.name == "memref.dim":
             return () if self._is_top_level(op.operands[0]) else _extent_sources(op)
         may_trap = op.name in _DIVISIONS and op.may_fail
