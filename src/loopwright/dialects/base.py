@@ -58,6 +58,7 @@ class Op(CustomOp):
     is_constant: ClassVar[bool] = False  # its one result is its property `value`
     is_affine_scope: ClassVar[bool] = False  # what its regions define is a valid affine symbol
     needs_terminators: ClassVar[bool] = True  # in the blocks of its regions
+    has_early_exits: ClassVar[bool] = False  # a `continue` or a `break` may cut its blocks short
 
     @classmethod
     def create(

@@ -55,6 +55,20 @@ class Declared(Op):
         return {}
 
     @classmethod
+    def result_types(cls, types: Types) -> list[Type]:
+        result = types.get("result")
+        return [result] * (cls.shape.results.start or 1) if result else []
+
+    @staticmethod
+    def parse_type(parser: Parser) -> Type:
+        """A dialect may spell types in its own way within its ops."""
+        return parser.type()
+
+    @staticmethod
+    def print_type(printer: Printer, type_: Type) -> str:
+        return printer.type(type_)
+
+    @classmethod
     def assemble(
         cls,
         *groups: Value | Sequence[Value],
@@ -84,11 +98,10 @@ class Declared(Op):
             piece.parse(parser, draft)
         types = {**draft.types, **cls.implied_types(draft.types, draft.attributes)}
         groups = [_resolve(parser, draft, group.name, types) for group in cls.shape.groups]
-        result = types.get("result")
         return cls(
             name,
             [operand for group in groups for operand in group],
-            [result] * (cls.shape.results.start or 1) if result else (),
+            cls.result_types(types),
             segment_sizes(*groups) if cls.shape.segments else {},
             draft.attributes,
             draft.regions,
@@ -209,18 +222,19 @@ class _Region(Piece):
 
 
 class _TypeOf(Piece):
-    def __init__(self, name: str, kind: TypeKind) -> None:
+    def __init__(self, cls: type[Declared], name: str, kind: TypeKind) -> None:
+        self.cls = cls
         self.name = name
         self.kind = kind
 
     def parse(self, parser: Parser, draft: Draft) -> None:
-        offset, type_ = parser.offset, parser.type()
+        offset, type_ = parser.offset, self.cls.parse_type(parser)
         if not self.kind.accepts(type_):
             raise parser.error(self.kind.complaint(self.name, type_), offset)
         draft.types[self.name] = type_
 
     def print(self, op: Declared, printer: Printer) -> str:
-        return printer.type(self._values(op)[0].type)
+        return op.print_type(printer, self._values(op)[0].type)
 
     def is_present(self, op: Declared) -> bool:
         return bool(self._values(op))
@@ -262,7 +276,7 @@ def _piece(cls: type[Declared], text: str) -> Piece:
         kinds = {group.name: group.kind for group in cls.shape.groups}
         kind = kinds.get(name, cls.result_kind)
         assert kind
-        return _TypeOf(name, kind)
+        return _TypeOf(cls, name, kind)
     if text == " region":
         return _Region()
     return _Attributes() if text == " attributes" else _Literal(text)

@@ -10,6 +10,7 @@ from loopwright.syntax.dialect import Dialect
 # Each is a module or package here, with a `DIALECT`.
 OURS = (
     *("affine", "arith", "builtin", "cf", "func", "llvm", "math", "memref", "scf", "ub", "vector"),
+    "gpu",
     *("loopschedule", "ssp"),  # CIRCT's
     "cuda_tile",  # NVIDIA's
 )
@@ -17,7 +18,7 @@ OURS = (
 # The other dialects that mlir-opt 22 registers. Their ops pass through in generic form, and need
 # no --allow-unregistered-dialect.
 UPSTREAM = """
-    acc amdgpu amx arm_neon arm_sme arm_sve async bufferization complex dlti emitc gpu index irdl
+    acc amdgpu amx arm_neon arm_sme arm_sve async bufferization complex dlti emitc index irdl
     linalg ml_program mpi nvgpu nvvm omp pdl pdl_interp ptr quant rocdl shape shard smt
     sparse_tensor spirv tensor test tosa transform wasmssa x86vector xegpu xevm
 """

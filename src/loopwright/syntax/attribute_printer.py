@@ -39,7 +39,7 @@ from loopwright.ir.types import (
 )
 
 from .affine_printer import map_text, set_text
-from .dialect import CustomAttr, CustomType
+from .dialect import CustomAttr, CustomShapedType, CustomType
 from .floats import float_text
 from .lexer import is_bare_name
 
@@ -199,7 +199,7 @@ def dense_text(dense: DenseElementsAttr) -> str:
     """`dense<[[1, 2], [3, 4]]>`, without the type."""
     items = list(map(number_text, dense.elements))
     if len(items) > 1:
-        assert isinstance(dense.type, VectorType | TensorType | MemRefType)
+        assert isinstance(dense.type, VectorType | TensorType | MemRefType | CustomShapedType)
         for extent in reversed(dense.type.shape or ()):
             assert extent
             items = [f"[{', '.join(items[i : i + extent])}]" for i in range(0, len(items), extent)]

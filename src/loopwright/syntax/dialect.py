@@ -56,6 +56,15 @@ class CustomType(Type):
         raise NotImplementedError
 
 
+class CustomShapedType(CustomType):
+    """A dialect's own array type, of which there can be `dense<...>` constants."""
+
+    __slots__ = ()
+
+    shape: tuple[int, ...]
+    element: Type
+
+
 class CustomAttr(Attribute):
     """A dialect's own attribute."""
 

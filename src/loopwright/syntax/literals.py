@@ -29,11 +29,12 @@ from loopwright.ir.types import (
 )
 
 from .attribute_printer import type_text
+from .dialect import CustomShapedType
 from .floats import FRACTION_BITS, from_bits, to_bits
 from .type_parser import TypeParser
 
 Number = IntegerAttr | FloatAttr
-Shaped = VectorType | TensorType | MemRefType
+Shaped = VectorType | TensorType | MemRefType | CustomShapedType
 
 MAX_CONSTANT_WIDTH = 2048  # bits; wider integers pass through as text
 
@@ -61,7 +62,7 @@ def _new_number(parser: TypeParser) -> Attribute:
     text = parser.text[start : parser.previous_end]
     default = F64 if isinstance(literal.magnitude, float) else I64
     type_ = parser.type() if parser.accept(":") else default
-    if _is_held(type_):
+    if is_held(type_):
         return _value(parser, literal, type_)
     if not isinstance(type_, ScalarType):
         raise parser.error(f"a number cannot have type '{type_text(type_)}'", start)
@@ -78,7 +79,7 @@ def dense_array(parser: TypeParser) -> Attribute:
     start = parser.offset
     parser.expect("<")
     element = parser.type()
-    if not (_is_held(element) and isinstance(element, IntegerType)):
+    if not (is_held(element) and isinstance(element, IntegerType)):
         parser.seek(start)
         return OpaqueAttr("array" + parser.bracketed_text())
     values = parser.separated(lambda: integer(parser, element)) if parser.accept(":") else []
@@ -100,15 +101,15 @@ def dense_elements(parser: TypeParser) -> Attribute:
     return attribute
 
 
-def dense_literal(parser: TypeParser, type_: Type) -> Attribute:
-    """`<[1, 2]>`, where the type is already known."""
+def dense_literal(parser: TypeParser, type_: Type, opening: str = "<") -> Attribute:
+    """`<[1, 2]>`, where the type is already known. `opening` is the token before the elements."""
     if not isinstance(type_, Shaped) or type_.shape is None or None in type_.shape:
         raise parser.error("dense elements need a type with a static shape")
     element, shape = type_.element, [extent or 0 for extent in type_.shape]
     is_packed = element == I1 and parser.text.startswith('<"', parser.offset)
-    if is_packed or not _is_held(element):
+    if is_packed or not is_held(element):
         return OpaqueAttr(f"dense{parser.bracketed_text()} : {type_text(type_)}")
-    parser.expect("<")
+    parser.expect(opening)
     if parser.at_string:
         numbers = _from_bytes(parser, element, math.prod(shape))
     elif parser.token == "[":
@@ -122,7 +123,7 @@ def dense_literal(parser: TypeParser, type_: Type) -> Attribute:
     return DenseElementsAttr(type_, tuple(numbers[:1] if is_splat else numbers))
 
 
-def _is_held(type_: Type) -> TypeGuard[ScalarType]:
+def is_held(type_: Type) -> TypeGuard[ScalarType]:
     """Whether we hold constants of this type as numbers."""
     if isinstance(type_, IntegerType | IndexType):
         return 0 < type_.width <= MAX_CONSTANT_WIDTH

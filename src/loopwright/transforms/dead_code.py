@@ -90,10 +90,8 @@ def _has_slots(op: Operation) -> TypeGuard[ForLoop | Conditional]:
 def _needs(op: Operation) -> Sequence[Operation | Value]:
     """What a live op keeps alive. Loops and ifs keep what they yield only for live results."""
     assert op.parent
-    if isinstance(op, ForLoop):
-        return op.parent, *op.operands[: len(op.operands) - len(op.results)]
-    if isinstance(op, Conditional) or not op.regions:
-        return op.parent, *op.operands
+    if _has_slots(op):
+        return op.parent, *(op.control if isinstance(op, ForLoop) else op.operands)
     return op.parent, *op.operands, *_terminators(op)
 
 
