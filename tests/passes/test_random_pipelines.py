@@ -25,6 +25,16 @@ PASSES = [
     "canonicalize",
     "cse",
     "lower-affine",
+    "loop-split",
+    "loop-unswitch",
+    "affine-loop-invariant-code-motion",
+    "affine-scalrep",
+    "affine-data-copy-generate",
+    "affine-data-copy-generate{fast-mem-capacity=1 fast-mem-space=0}",
+    "affine-data-copy-generate{generate-dma fast-mem-capacity=1}",
+    "affine-data-copy-generate{generate-dma skip-non-unit-stride-loops}",
+    "affine-data-copy{memref-filter}",
+    "affine-data-copy{for-memref-region}",
 ]
 MAX_OPS = 1500  # a pipeline stops here, as unrolling again and again is slow and shows nothing new
 

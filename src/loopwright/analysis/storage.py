@@ -18,6 +18,7 @@ from loopwright.ir.diagnostics import LoopwrightError
 from loopwright.ir.linear import Linear
 from loopwright.ir.types import INDEX
 
+from .box import along, bounds, shortest_window
 from .domain import OUTPUT, Domain, parse_map
 from .nest import Leaf, Loop, Nest, leaves
 from .statement import Access, Temporary
@@ -66,11 +67,10 @@ def _storage(nest: Nest, uses: list[tuple[Leaf, tuple[Linear, ...]]]) -> Storage
         footprint = footprint.project_out(isl.dim_type.in_, depth, 1).coalesce()
 
     times, place = tuple(Value(INDEX) for _ in range(depth)), Value(INDEX)
-    axes = []
-    for number in range(rank := footprint.dim(OUTPUT)):
-        along = footprint.project_out(OUTPUT, number + 1, rank - number - 1)
-        points = along.project_out(OUTPUT, 0, number).wrap().flatten()
-        axes.append(_axis(number, Domain(nest.parameters, (*times, place), points)))
+    axes = [
+        _axis(number, Domain(nest.parameters, (*times, place), along(footprint, number)))
+        for number in range(footprint.dim(OUTPUT))
+    ]
     owner = next((loop for loop in reversed(shared[:depth]) if loop.mode), None)
     live = tuple(axis for axis in axes if not isinstance(axis.size, int) or axis.size > 1)
     return Storage(times, live, owner)
@@ -78,26 +78,17 @@ def _storage(nest: Nest, uses: list[tuple[Leaf, tuple[Linear, ...]]]) -> Storage
 
 def _axis(number: int, domain: Domain) -> Axis:
     """The shortest interval that holds the last iterator of `domain`, given the others."""
-    place = Linear.of(iterator := domain.iterators[-1])
-    origins = [
-        (place * scale - bound).ceildiv(scale)
-        for bound in domain.inequalities()
-        if (scale := bound.terms.get(iterator, 0)) > 0
-    ]
-    if not origins:
+    if not (origins := bounds(domain).lower):
         raise LoopwrightError(NO_BOX)
-    origins.sort(key=lambda origin: len(origin.terms))
-    offsets = [domain.map([place - origin]).range() for origin in origins]
-    limits = [offset.dim_max_val(0) for offset in offsets]
-    sizes = [(limit.to_python() + 1, i) for i, limit in enumerate(limits) if limit.is_int()]
-    if sizes:
-        size, best = min(sizes)
-        return Axis(number, origins[best], size)
-    greatest = offsets[0].dim_max(0)
+    origin, size = shortest_window(domain, origins)
+    if size is not None:
+        return Axis(number, origin, size)
+    offsets = domain.map([Linear.of(domain.iterators[-1]) - origin]).range()
+    greatest = offsets.dim_max(0)
     nothing = isl.PwAff.zero_on_domain(isl.LocalSpace.from_space(greatest.get_domain_space()))
     length = greatest.add_constant_val(1).union_max(nothing).coalesce()
     # Memory safety rests on this, and isl gets some maxima wrong where floors nest.
     ends = isl.Set.from_pw_aff(length)
-    if not offsets[0].is_subset(ends.apply(parse_map("{ [end] -> [offset] : offset < end }"))):
+    if not offsets.is_subset(ends.apply(parse_map("{ [end] -> [offset] : offset < end }"))):
         raise LoopwrightError(NO_BOX)
-    return Axis(number, origins[0], length)
+    return Axis(number, origin, length)

@@ -2,153 +2,214 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from collections.abc import Container, Iterator, Sequence
+from itertools import islice
 
 from loopwright.analysis.alias import MemoryModel, is_allocation
-from loopwright.analysis.domain import Facts
-from loopwright.dialects import affine
-from loopwright.dialects.base import MemoryAccess
+from loopwright.analysis.elements import Element, Elements, PlainAccess, Touch
+from loopwright.dialects import affine, memref
+from loopwright.dialects.base import is_registered, is_speculatable
+from loopwright.dialects.control import Conditional
+from loopwright.dialects.loops import ForLoop
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Block, Operation, Value
-from loopwright.ir.linear import Constraint, Linear
+
+from .hoist import MAX_ACCESSES, are_invariant
+from .nonempty import run_only_if_not_empty
+from .refusal import Refusal
+
+WINDOW = 128  # how many elements we remember, and how far we look; it keeps time linear
+
+Recent = dict[Element, Touch]  # the last access to each element
+Users = dict[Element, list[PlainAccess]]
 
 
-class Element(NamedTuple):
-    memref: Value
-    subscripts: tuple[Linear, ...]
-
-    def is_invariant(self, loop: Operation) -> bool:
-        values = [self.memref, *(value for form in self.subscripts for value in form.values())]
-        return not any(map(loop.defines, values))
-
-
-def replace_scalars(root: Operation, memory: MemoryModel) -> None:
+def replace_scalars(
+    root: Operation, memory: MemoryModel, only: Container[Value] | None = None
+) -> list[Refusal]:
     """Forward stores to loads, and carry an element that a loop keeps updating as an iter_arg.
 
     store 0, C[i]                       %sum = for k iter_args(%partial = 0):
     for k:                        ->        yield %partial + A[i, k]
         store C[i] + A[i, k], C[i]      store %sum, C[i]
+
+    Works on all memrefs, or `only` those. Returns why updated elements had to stay in memory.
     """
-    replacer = _Replacer(memory)
+    elements, refusals = Elements(memory, only=only), list[Refusal]()
     for op in reversed(root.walk()):  # inner loops first: what leaves one may leave the next
-        for block in op.blocks():
-            replacer.forward(block)
-        if isinstance(op, affine.For):
-            replacer.promote(op)
+        if isinstance(op, ForLoop):
+            refusals += _promote(op, elements)
+    forward_stores(root, memory, only)
+    return refusals
 
 
-def _element(op: Operation) -> Element | None:
-    if not isinstance(op, affine.Load | affine.Store):
-        return None
-    subscripts = tuple(form for form in op.subscripts if form)
-    return Element(op.memref, subscripts) if len(subscripts) == len(op.subscripts) else None
+def forward_stores(
+    root: Operation, memory: MemoryModel, only: Container[Value] | None = None
+) -> None:
+    """Only the first half of `replace_scalars`: nothing leaves a loop."""
+    elements = Elements(memory, only=only)
+    for block in root.blocks():
+        _forward(block, {}, elements)
 
 
-class _Replacer:
-    def __init__(self, memory: MemoryModel) -> None:
-        self.memory = memory
-        self.facts = Facts()
+def carry_accumulators(loop: ForLoop, memory: MemoryModel) -> None:
+    """Only the second half of `replace_scalars`, for one loop."""
+    _promote(loop, Elements(memory))
 
-    def forward(self, block: Block) -> None:
-        """Within a block, reuse the value last stored or loaded, and drop overwritten stores."""
-        known: dict[Element, Value] = {}
-        unread: dict[Element, Operation] = {}
-        for op in block:
-            element = _element(op)
-            if element in known and isinstance(op, affine.Load):
-                op.replace([known[element]])
-                continue
-            if element in unread and isinstance(op, affine.Store):
-                unread.pop(element).erase()
-            if op.regions or self.memory.effects(op):
-                known = {e: v for e, v in known.items() if not self._touches(op, e, "write")}
-                unread = {e: v for e, v in unread.items() if not self._touches(op, e, "read")}
-            if element and isinstance(op, affine.Store):
-                known[element], unread[element] = op.stored, op
-            elif element:
-                known[element] = op.result
 
-    def promote(self, loop: affine.For) -> None:
-        users: dict[Element, list[MemoryAccess]] = {}
-        for op in loop.body:
-            if (element := _element(op)) and element.is_invariant(loop):
-                assert isinstance(op, MemoryAccess)
+def remove_unread_buffers(root: Operation) -> None:
+    """Remove each allocation that is only stored to and freed, as forwarding leaves many."""
+
+    def is_blind(user: Operation, buffer: Value) -> bool:
+        is_store = isinstance(user, PlainAccess) and user.is_write and user.stored is not buffer
+        return is_store or isinstance(user, memref.Dealloc)
+
+    for buffer in [value for op in root.walk() for value in op.results if is_allocation(value)]:
+        if buffer.op and all(is_blind(user, buffer) for user in buffer.users):
+            for op in (*buffer.users, buffer.op):
+                op.erase()
+
+
+# Forwarding
+
+
+def _forward(block: Block, known: Recent, elements: Elements) -> None:
+    """Reuse the value last stored or loaded, and drop the stores that are overwritten unread."""
+    unread: Recent = {}
+    for op in block:
+        element = elements.of(op)
+        if element in known and op.results:
+            op.replace([_moved(known[element].op)])
+            continue
+        if element in unread and not op.results:
+            unread.pop(element).op.erase()
+        if op.regions:
+            _forward_into(op, known, elements)
+        touches = elements.touches(op)
+        known = _unaffected(known, [touch for touch in touches if touch.is_write], elements)
+        unread = _unaffected(unread, [touch for touch in touches if _may_read(touch)], elements)
+        if element:
+            _remember(known, element, touches[0])
+            if touches[0].is_write:
+                _remember(unread, element, touches[0])
+
+
+def _forward_into(op: Operation, known: Recent, elements: Elements) -> None:
+    if op.is_isolated or not is_registered(op):
+        known = {}
+    elif known and not isinstance(op, Conditional):
+        # In a loop, a write at the end of the body comes before a load at its start.
+        writes = [touch for touch in elements.touches(op) if touch.is_write]
+        known = _unaffected(known, writes, elements)
+    for block in op.blocks():
+        _forward(block, dict(known), elements)
+
+
+def _unaffected(recent: Recent, touches: Sequence[Touch], elements: Elements) -> Recent:
+    if not touches:
+        return recent
+    return {
+        element: last
+        for element, last in recent.items()
+        if not any(elements.may_meet(last, touch) for touch in touches)
+    }
+
+
+def _remember(recent: Recent, element: Element, touch: Touch) -> None:
+    recent[element] = touch
+    if len(recent) > WINDOW:
+        del recent[next(iter(recent))]
+
+
+def _may_read(touch: Touch) -> bool:
+    return not (touch.is_write and isinstance(touch.op, PlainAccess))
+
+
+def _moved(access: Operation) -> Value:
+    return access.result if access.results else access.operands[0]
+
+
+# Promotion
+
+
+def _promote(loop: ForLoop, elements: Elements) -> list[Refusal]:
+    """Load ahead of the loop the elements that it only reads, and carry those that it writes."""
+    address_ops, users = _fixed_accesses(loop, elements)
+    touches = elements.touches(loop) if users else []
+    if len(touches) > MAX_ACCESSES:
+        return [Refusal(f"the loop has more than {MAX_ACCESSES} accesses", loop.location)]
+    refusals = []
+    for element, ops in list(users.items()):
+        own = Touch(ops[0], _writes(ops), element.buffer, element)
+        if rival := elements.conflict(own, (touch for touch in touches if touch.op not in ops)):
+            del users[element]
+            cause = f"a '{rival.op.name}' in the loop may touch it too"
+            refusals += [Refusal(cause, ops[0].location)] if own.is_write else []
+    for ops in _safe_outside(loop, users, elements):
+        _hoist_address(loop, ops, address_ops)
+        if _writes(ops):
+            _carry(loop, ops)
+        else:
+            for op in ops:
+                Builder.before(loop).add(op)
+    return refusals
+
+
+def _fixed_accesses(loop: ForLoop, elements: Elements) -> tuple[dict[Operation, None], Users]:
+    """The body's invariant arithmetic, and its accesses whose addresses need no other."""
+    invariant: dict[Operation, None] = {}
+    users: Users = {}
+    for op in loop.body.without_terminator():
+        if isinstance(op, PlainAccess):
+            if are_invariant(_address(op), loop, invariant) and (element := elements.of(op)):
                 users.setdefault(element, []).append(op)
-        facts = self.facts
-        users = {e: ops for e, ops in users.items() if self._is_private(loop, e, ops, facts)}
-        if users and not facts.runs_once_at_least(loop):
-            # Outside a loop that may not run, the subscripts may be out of range.
-            safe = {e: ops for e, ops in users.items() if _is_surely_in_range(e, loop)}
-            pays = any(op.is_write for e, ops in users.items() if e not in safe for op in ops)
-            if not (pays and _run_only_if_not_empty(loop)):
-                users = safe
-        for element, ops in users.items():
-            if any(op.is_write for op in ops):
-                _carry(loop, element, ops)
-            else:
-                for op in ops:
-                    Builder.before(loop).add(op)
-
-    def _is_private(
-        self, loop: affine.For, element: Element, users: list[MemoryAccess], facts: Facts
-    ) -> bool:
-        """Whether the loop's other accesses would not notice if the element left memory."""
-        kinds = ("read", "write") if any(op.is_write for op in users) else ("write",)
-        others = [op for op in loop.body if op not in users]
-        return not any(self._touches(op, element, kind, facts) for op in others for kind in kinds)
-
-    def _touches(
-        self, root: Operation, element: Element, kind: str, facts: Facts | None = None
-    ) -> bool:
-        return any(
-            (effect.kind == kind or effect.kind == "free")
-            and self.memory.may_alias(effect.memref, element.memref)
-            and not self._is_elsewhere(op, element, facts)
-            for op in root.walk()
-            for effect in self.memory.effects(op)
-        )
-
-    def _is_elsewhere(self, op: Operation, element: Element, facts: Facts | None) -> bool:
-        other = _element(op)
-        if not other or other.memref is not element.memref:
-            return False
-        gaps = [a - b for a, b in zip(other.subscripts, element.subscripts, strict=True)]
-        is_apart = any(gap.as_constant for gap in gaps) or (
-            facts is not None
-            and any(facts.proves(op.block, gap * sign - 1) for gap in gaps for sign in (1, -1))
-        )
-        return is_apart and self.memory.has_distinct_elements(element.memref)
+        elif not op.regions and are_invariant(op.operands, loop, invariant) and is_speculatable(op):
+            invariant[op] = None
+    return invariant, users
 
 
-def _is_surely_in_range(element: Element, loop: affine.For) -> bool:
-    assert loop.block
-    is_variable = not element.subscripts and is_allocation(element.memref)
-    return is_variable or any(_element(op) == element for op in loop.block)
+def _safe_outside(loop: ForLoop, users: Users, elements: Elements) -> list[list[PlainAccess]]:
+    """Outside a loop that does not run, subscripts may be out of range. A test may be added."""
+    if not users or elements.facts.runs_once_at_least(loop):
+        return list(users.values())
+    nearby = set(map(elements.of, _neighbours(loop)))
+    safe, unsafe = list[list[PlainAccess]](), list[list[PlainAccess]]()
+    for element, ops in users.items():
+        is_variable = not element.coordinates and is_allocation(element.buffer)
+        (safe if is_variable or element in nearby else unsafe).append(ops)
+    pays = any(map(_writes, unsafe))
+    return safe + unsafe if pays and run_only_if_not_empty(loop, elements.facts) else safe
 
 
-def _run_only_if_not_empty(loop: affine.For) -> bool:
-    """Put the loop under an `if`, unless its bounds cannot be compared there."""
-    gaps = [upper and lower and upper - lower - 1 for lower in loop.lower for upper in loop.upper]
-    tests = [Constraint(gap) for gap in gaps if gap]
-    if len(tests) < len(gaps):
-        return False
-    types = [result.type for result in loop.results]
-    guard = Builder.before(loop).add(affine.If.build(tests, types, has_else=bool(types)))
-    for old, new in zip(loop.results, guard.results, strict=True):
-        old.replace_uses(new)
-    inside = Builder(guard.then_block, location=loop.location)
-    inside.add(affine.Yield.build(inside.add(loop).results))
-    if guard.else_block:
-        Builder(guard.else_block, location=loop.location).add(affine.Yield.build(loop.inits))
-    return True
+def _neighbours(op: Operation) -> Iterator[Operation]:
+    def onwards(direction: str) -> Iterator[Operation]:
+        current = op
+        while current := getattr(current, direction):
+            yield current
+
+    for direction in ("previous", "next"):
+        yield from islice(onwards(direction), WINDOW)
 
 
-def _carry(loop: affine.For, element: Element, users: list[MemoryAccess]) -> None:
+def _hoist_address(
+    loop: ForLoop, accesses: Sequence[PlainAccess], invariant: dict[Operation, None]
+) -> None:
+    needed = {value for op in accesses for value in _address(op)}
+    chain = []
+    for op in reversed(invariant):
+        if op.block is loop.body and not needed.isdisjoint(op.results):
+            needed.update(op.operands)
+            chain.append(op)
+    for op in reversed(chain):
+        Builder.before(loop).add(op)
+
+
+def _carry(loop: ForLoop, users: Sequence[PlainAccess]) -> None:
     *_, store = (op for op in users if op.is_write)
-    first = Builder.before(loop).add(affine.Load.build(*element))
+    first = Builder.before(loop).add(_load_like(users[0]))
     first.location, first.attributes = users[0].location, dict(users[0].attributes)
     value, result = loop.carry(first.result)
-    value.name = element.memref.name and f"{element.memref.name}_element"
+    value.name = store.memref.name and f"{store.memref.name}_element"
     for op in users:
         if not op.is_write:
             op.replace([value])
@@ -157,4 +218,19 @@ def _carry(loop: affine.For, element: Element, users: list[MemoryAccess]) -> Non
         if op is not store:
             op.erase()
     loop.body.terminator.set_operands([*loop.yielded, value])
-    Builder.after(loop).add(store).set_operands([result, *store.operands[1:]])
+    Builder.after(loop).add(store).set_operands([result, *_address(store)])
+
+
+def _load_like(op: PlainAccess) -> Operation:
+    if isinstance(op, memref.Load | memref.Store):
+        return memref.Load.build(op.memref, op.indices)
+    kind = affine.VectorLoad if op.lanes else affine.Load
+    return kind.create(_address(op), [op.moved_type], {"map": op.map})
+
+
+def _address(op: PlainAccess) -> tuple[Value, ...]:
+    return op.operands[op.is_write :]
+
+
+def _writes(ops: Sequence[PlainAccess]) -> bool:
+    return any(op.is_write for op in ops)

@@ -8,14 +8,17 @@ from typing import ClassVar, NamedTuple, Self
 from loopwright.ir.affine import AffineMap
 from loopwright.ir.attributes import Attribute
 from loopwright.ir.core import Value
+from loopwright.ir.linear import Linear
 from loopwright.syntax.affine_parser import subscripts as parse_subscripts
 from loopwright.syntax.parser import Parser
 from loopwright.syntax.printer import Printer
 
 from ..shape import Shape, at_least
 from .accesses import check_subscripts
-from .dialect import DIALECT, Application, InlineMapOp, print_element
+from .dialect import DIALECT, Application, InlineMapOp, print_element, to_map
 from .validity import Validity
+
+Place = tuple[Value, Sequence[Linear]]  # a memref and its subscripts
 
 
 class Element(NamedTuple):
@@ -52,6 +55,19 @@ class Dma(InlineMapOp):
     def sizes(self) -> tuple[Value, ...]:
         """The number of elements; then, if it is strided, the stride and the number in each."""
         return self.operands[sum(1 + len(element.operands) for element in self.elements) :]
+
+    @classmethod
+    def build(cls, places: Sequence[Place], sizes: Sequence[Value]) -> Self:
+        dma = cls.create()
+        dma.set_places(places, sizes)
+        return dma
+
+    def set_places(self, places: Sequence[Place], sizes: Sequence[Value]) -> None:
+        operands: list[Value] = []
+        for name, (memref, subscripts) in zip(self.map_names, places, strict=True):
+            self.attributes[name], indices = to_map(subscripts)
+            operands += [memref, *indices]
+        self.set_operands([*operands, *sizes])
 
     def applications(self) -> Sequence[Application]:
         return [(element.map, element.operands) for element in self.elements]

@@ -1,0 +1,89 @@
+"""The passes that save or stage a loop's memory traffic."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from loopwright.analysis.domain import Facts
+from loopwright.analysis.footprint import Footprint, Span
+from loopwright.analysis.queries import loops_by_depth, outermost_loops
+from loopwright.dialects import affine
+from loopwright.dialects.func import Func
+from loopwright.ir.diagnostics import Diagnostic
+from loopwright.transforms.copies.options import CopyOptions
+from loopwright.transforms.copies.stage import copy_footprint, generate_copies
+from loopwright.transforms.hoist import hoist_from_loop
+from loopwright.transforms.legalize import legalize
+from loopwright.transforms.refusal import Refusal, ScheduleError
+from loopwright.transforms.scalar_replace import remove_unread_buffers, replace_scalars
+
+from .context import Context
+
+KIB = 1024
+
+
+def hoist(function: Func, context: Context) -> None:
+    memory = context.memory_of(function)
+    for level in reversed(loops_by_depth(function)):
+        for loop in level:
+            _explain(context, "hoist this op", hoist_from_loop(loop, memory))
+
+
+def scalar_replace(function: Func, context: Context) -> None:
+    refusals = replace_scalars(function, context.memory_of(function))
+    _explain(context, "keep this element in a value", refusals)
+    remove_unread_buffers(function)
+
+
+def copy(
+    function: Func,
+    context: Context,
+    fast_mem_capacity: int | None,
+    fast_mem_space: int,
+    generate_dma: bool,
+    skip_non_unit_stride_loops: bool,
+    slow_mem_space: int,
+    tag_mem_space: int,
+) -> None:
+    spaces = slow_mem_space, fast_mem_space, tag_mem_space
+    capacity = fast_mem_capacity and fast_mem_capacity * KIB
+    options = CopyOptions(*spaces, capacity, generate_dma, skip_non_unit_stride_loops)
+    for block in function.blocks():
+        _say(context, generate_copies(block, context.memory_of(function), options))
+    legalize(function)
+
+
+def copy_nests(
+    function: Func,
+    context: Context,
+    capacity_kib: int | None,
+    for_memref_region: bool,
+    memref_filter: bool,
+) -> None:
+    """The filters take the first load of a nest's innermost loop: its memref, or its region."""
+    memory = context.memory_of(function)
+    options = CopyOptions(fast_space=0, capacity=capacity_kib and capacity_kib * KIB)
+    for nest in outermost_loops(function):
+        innermost, *_ = [[nest], *loops_by_depth(nest)][-1]
+        load = next((op for op in innermost.body if isinstance(op, affine.Load)), None)
+        if not (memref_filter or for_memref_region):
+            _say(context, generate_copies([nest], memory, options))
+        elif load and memref_filter:
+            _say(context, generate_copies(nest.body, memory, options, only=load.memref))
+        elif load:
+            try:
+                region = Footprint(Span([nest], memory, Facts()), load.memref, (load,))
+                copy_footprint(region, memory, options)
+            except ScheduleError as error:
+                context.remark(error.as_remark())
+    legalize(function)
+
+
+def _explain(context: Context, action: str, refusals: Iterable[Refusal]) -> None:
+    for refusal in refusals:
+        context.remark(ScheduleError(action, refusal).as_remark())
+
+
+def _say(context: Context, diagnostics: Iterable[Diagnostic]) -> None:
+    for diagnostic in diagnostics:
+        (context.remark if diagnostic.severity == "remark" else context.report)(diagnostic)

@@ -1,0 +1,1 @@
+"""Explicit copies: staging what loops use in a fast memory, and overlapping the transfers."""
