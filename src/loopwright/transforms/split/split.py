@@ -1,0 +1,296 @@
+"""Loop splitting: cutting a loop where a condition on its variable changes.
+
+    for i in range(a, b):               for i in range(a, min(n, b)):
+        if i < n: S(i)          ->          S(i)
+        else:     T(i)                  for i in range(max(n, a), b):
+                                            T(i)
+
+Iterations keep their order, so no dependence can stand in the way.
+"""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import filterfalse
+from typing import NamedTuple
+
+from loopwright.analysis.forms import Forms
+from loopwright.dialects import affine, cuda_tile
+from loopwright.dialects.loops import ForLoop
+from loopwright.ir.core import Operation, Value
+from loopwright.ir.diagnostics import Diagnostic
+from loopwright.ir.linear import Linear
+from loopwright.ir.types import INDEX
+from loopwright.transforms.legalize import legalize
+from loopwright.transforms.refusal import Refusal, ScheduleError
+
+from .branches import LOGIC, decide, decide_constraints, is_branch, under_if
+from .conditions import Conditions, Stretch
+from .cut import cut, cut_like_upstream, with_numbers
+from .growth import Budget, outermost
+from .invariants import ops_within
+from .payoff import pays, threshold_of
+from .scalars import name_of, width_of
+from .wrapping import IV, Fit, Intervals, write_test
+
+MAX_PIECES = 32  # of one loop
+
+
+class Test(NamedTuple):
+    """A comparison, or one constraint of an affine.if, and where in the range it holds."""
+
+    op: Operation
+    stretch: Stretch
+    number: int = 0  # of the constraint
+
+
+@dataclass(frozen=True)
+class Policy:
+    threshold: int = 1  # see `payoff.pays`
+    is_extended: bool = False  # whether cuda_tile loops get more than NVIDIA's pass gives them
+
+    def is_basic(self, loop: ForLoop) -> bool:
+        """One cut, for an `if` on one inequality between the variable itself and a value."""
+        return isinstance(loop, cuda_tile.For) and not self.is_extended
+
+
+def split_loops(root: Operation, policy: Policy) -> list[Diagnostic]:
+    """Split all the loops inside `root`, from the outside in. The remarks say what was done."""
+    remarks: dict[Diagnostic, None] = {}  # the copies of a loop would all say the same
+    for nest in loops_in(root):
+        pending, budget = deque([nest]), Budget(nest)
+        while pending:
+            loop = pending.popleft()
+            splitter = Splitter(loop, policy, budget)
+            pending += [inner for piece in splitter.run() for inner in loops_in(piece)]
+            remarks |= dict.fromkeys(splitter.remarks)
+    legalize(root)
+    return list(remarks)
+
+
+def loops_in(root: Operation) -> list[ForLoop]:
+    found = outermost(root, lambda op: isinstance(op, ForLoop))
+    return [op for op in found if isinstance(op, ForLoop)]
+
+
+def check_split(conditions: Conditions, policy: Policy) -> tuple[list[Test], list[Refusal]]:
+    """The tests that are worth cutting the loop for, and why the other conditions are not."""
+    loop, is_basic = conditions.loop, policy.is_basic(conditions.loop)
+    tests, refusals = [], []
+    seen: set[Value] = set()
+    for branch in ops_within(loop):
+        if not (is_branch(branch) or isinstance(branch, affine.If)):
+            continue
+        threshold = threshold_of(branch, loop, policy.threshold)
+        outcomes: list[Test | str]
+        if not threshold:
+            outcomes = ["splitting is turned off"]
+        elif not pays(branch, threshold):
+            outcomes = [f"each branch has fewer than {threshold} ops, and none that is heavy"]
+        elif isinstance(branch, affine.If):
+            outcomes = list(_constraint_tests(conditions, branch))
+        else:
+            outcomes = list(_comparison_tests(conditions, branch.operands[0], seen))
+        for outcome in outcomes:
+            if isinstance(outcome, str):
+                refusals.append(Refusal(outcome, branch.location))
+            elif is_basic and not _is_basic(outcome, branch):
+                refusals.append(Refusal("that takes the option 'extended'", branch.location))
+            else:
+                tests.append(outcome)
+        if is_basic:
+            seen.clear()  # a comparison that is refused for one branch may suit the next
+    return tests, refusals
+
+
+def _constraint_tests(conditions: Conditions, op: affine.If) -> Iterator[Test | str]:
+    for number, constraint in enumerate(op.constraints or ()):
+        stretch = conditions.of_constraint(constraint)
+        why_not = "the constraint does not bound the induction variable by loop-invariant values"
+        yield Test(op, stretch, number) if stretch else why_not
+
+
+def _comparison_tests(
+    conditions: Conditions, condition: Value, seen: set[Value]
+) -> Iterator[Test | str]:
+    pending = [condition]
+    while pending:
+        value = pending.pop()
+        if value in seen:
+            continue
+        seen.add(value)
+        if value in conditions.invariants or not value.op:
+            yield "the condition does not depend on the induction variable"
+        elif name_of(value.op) in (*LOGIC, "select") and width_of(value) == 1:
+            pending += reversed(value.op.operands)
+        else:
+            stretch = conditions.of_comparison(value.op)
+            yield stretch if isinstance(stretch, str) else Test(value.op, stretch)
+
+
+def _is_basic(test: Test, branch: Operation) -> bool:
+    is_if = isinstance(branch, cuda_tile.If) and branch.condition.op is test.op
+    return is_if and test.stretch.is_direct and len(test.stretch.ends) == 1
+
+
+@dataclass(frozen=True)
+class Piece:
+    """A part of a loop's range, with what is known in it."""
+
+    loop: ForLoop
+    lows: tuple[Linear, ...]  # the variable is at least each of these
+    highs: tuple[Linear, ...]  # and less than each of these
+    fits: frozenset[Fit] = frozenset()  # those that a test ahead of the loop has shown
+
+    def is_past(self, point: Linear) -> bool | None:
+        """Whether the variable is at least `point`, if that is the same throughout."""
+        if any(_is_at_least(low, point) for low in self.lows):
+            return True
+        return False if any(_is_at_least(point, high) for high in self.highs) else None
+
+
+def _is_at_least(left: Linear, right: Linear) -> bool:
+    gap = (left - right).as_constant
+    return gap is not None and gap >= 0
+
+
+class Splitter:
+    """Cuts one loop again and again, until no piece holds a test that is worth a cut."""
+
+    def __init__(self, loop: ForLoop, policy: Policy, budget: Budget) -> None:
+        self.loop = loop
+        self.policy = policy
+        self.budget = budget
+        self.remarks: list[Diagnostic] = []
+        self._forms = Forms()
+        self._intervals = Intervals(loop)
+        self._count = 1
+
+    def run(self) -> list[ForLoop]:
+        """Returns the pieces."""
+        loop = self.loop
+        conditions = Conditions(loop)
+        tests, refusals = check_split(conditions, self.policy)
+        if tests and loop.constant_step is not None and loop.constant_step <= 0:
+            tests, refusals = [], [Refusal("its step is not positive", loop.location)]
+        if not tests:
+            for refusal in refusals:
+                self._refuse(refusal)
+            return [loop]
+        if self.policy.is_basic(loop):
+            pieces = self._cut_once(conditions, tests[0])
+        else:
+            pieces = self._cut_everywhere()
+        if len(pieces) > 1:
+            self.remarks.append(
+                Diagnostic("remark", f"split into {len(pieces)} loops", loop.location)
+            )
+        return pieces
+
+    def _cut_once(self, conditions: Conditions, test: Test) -> list[ForLoop]:
+        loop, (point,) = self.loop, test.stretch.ends
+        if not self._may_copy(loop):
+            return [loop]
+        conditions.invariants.hoist(point.values())
+        place = loop.walk().index(test.op)
+        pieces = [cut_like_upstream(loop, point), loop]
+        for piece, is_past in zip(pieces, (False, True), strict=True):
+            ifs = {op for op in piece.body if isinstance(op, cuda_tile.If)}
+            decide(piece.walk()[place], is_past == bool(test.stretch.start), only=ifs)
+        return pieces
+
+    def _cut_everywhere(self) -> list[ForLoop]:
+        lows, highs = (
+            tuple(self._known(form) for form in bound if form)
+            for bound in (self.loop.lower, self.loop.upper)
+        )
+        pending, done = deque([Piece(self.loop, lows, highs)]), []
+        while pending:
+            piece = pending.popleft()
+            if refined := self._refine(piece):
+                pending += refined
+            else:
+                done.append(piece.loop)
+        return done
+
+    def _refine(self, piece: Piece) -> list[Piece]:
+        """Take one step, and return the pieces to go on with. With none, this one is finished."""
+        conditions = Conditions(piece.loop)
+
+        def doubts(test: Test) -> list[Fit]:
+            unproved = filterfalse(self._intervals.proves, test.stretch.needs)
+            return [fit for fit in unproved if fit not in piece.fits]
+
+        tests, _ = check_split(conditions, self.policy)
+        doubtful = list(dict.fromkeys(fit for test in tests for fit in doubts(test)))
+        if doubtful and not piece.fits and self._may_copy(piece.loop):
+            return [self._guard(piece, conditions, doubtful)]
+        tests = [test for test in tests if not doubts(test)]
+        if self._settle(piece, tests):
+            return [piece]
+        if not tests or not self._may_copy(piece.loop):
+            return []
+        return self._cut(piece, conditions, tests[0].stretch)
+
+    def _guard(self, piece: Piece, conditions: Conditions, fits: list[Fit]) -> Piece:
+        """Leave the runs in which something would wrap round to a copy that stays whole."""
+        conditions.invariants.hoist(v for fit in fits for v in fit.form.values() if v is not IV)
+        if is_safe := write_test(piece.loop, fits):
+            under_if(piece.loop, is_safe)
+        return replace(piece, fits=frozenset(fits))
+
+    def _settle(self, piece: Piece, tests: list[Test]) -> bool:
+        """Fold the tests that come out the same throughout the piece. Were there any?"""
+        known: dict[Operation, dict[int, bool]] = {}
+        for op, stretch, number in tests:
+            if (truth := self._truth(piece, stretch)) is not None:
+                known.setdefault(op, {})[number] = truth
+        for op, truths in known.items():
+            if not piece.loop.contains(op):
+                continue  # it went with a branch that is not taken
+            if isinstance(op, affine.If):
+                decide_constraints(op, [truths.get(n) for n in range(len(op.constraints or ()))])
+            else:
+                decide(op, truths[0])
+        return bool(known)
+
+    def _truth(self, piece: Piece, stretch: Stretch) -> bool | None:
+        has_started = piece.is_past(self._known(stretch.start)) if stretch.start else True
+        has_stopped = piece.is_past(self._known(stretch.stop)) if stretch.stop else False
+        if has_started is False or has_stopped:
+            return stretch.is_negated
+        return None if None in (has_started, has_stopped) else not stretch.is_negated
+
+    def _cut(self, piece: Piece, conditions: Conditions, stretch: Stretch) -> list[Piece]:
+        point = next(end for end in stretch.ends if piece.is_past(self._known(end)) is None)
+        conditions.invariants.hoist(v for end in stretch.ends for v in end.values())
+        known = self._known(point)
+        first = cut(piece.loop, point, stretch.is_direct)
+        return [
+            replace(piece, loop=first, highs=(*piece.highs, known)),
+            replace(piece, lows=(*piece.lows, known)),
+        ]
+
+    def _known(self, form: Linear) -> Linear:
+        """The form in a spelling that shows which others are a constant away from it."""
+        is_signed = not self.loop.is_unsigned
+        form = with_numbers(form, is_signed)
+        indices = [value for value in form.values() if value.type == INDEX and is_signed]
+        return form.substitute({value: self._forms.of(value) for value in indices})
+
+    def _may_copy(self, loop: ForLoop) -> bool:
+        if self._count >= MAX_PIECES:
+            self._refuse(
+                Refusal(f"it would fall into more than {MAX_PIECES} pieces", loop.location)
+            )
+            return False
+        if refusal := self.budget.pay_for_copy(loop):
+            self._refuse(refusal)
+            return False
+        self._count += 1
+        return True
+
+    def _refuse(self, refusal: Refusal) -> None:
+        self.remarks.append(ScheduleError("split the loop", refusal).as_remark())
