@@ -171,6 +171,7 @@ def test_a_function_may_have_any_name():
         ('"other.op"() : () -> ()', "cannot run 'other.op'"),
         ("%0 = arith.constant dense<0> : tensor<2xi32>", "cannot compile 'arith.constant'"),
         ("%0 = memref.alloc() : memref<2xf80>", "cannot compile 'memref.alloc'"),
+        ("%0 = arith.constant 0 : i200", "integers of up to 128 bits"),
         ("%0 = arith.constant dense<0> : vector<99999xi8>", "at most 4096 lanes"),
     ],
 )

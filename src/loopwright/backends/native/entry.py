@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 from itertools import combinations
 from typing import NamedTuple
 
+from loopwright.backends import calling
 from loopwright.dialects.base import types_of
 from loopwright.ir.core import Value
 from loopwright.ir.types import MemRefType, Type
@@ -24,6 +25,7 @@ from .unit import DETAILS, Status, Unit
 from .values import (
     Descriptor,
     Held,
+    UnsupportedError,
     element_kind,
     kind_of,
     put_together,
@@ -52,6 +54,7 @@ from .writer import (
 )
 
 PYTHON_ENTRY = "loopwright.enter"
+MAX_PARAMETERS = 1000  # ctypes has a limit
 
 # The fields of an array, in bytes from its Python header. NumPy's C macros make them a stable ABI.
 _DATA, _RANK, _SHAPE, _STRIDES, _FLAGS = (object.__basicsize__ + 8 * i for i in (0, 1, 2, 3, 6))
@@ -84,6 +87,9 @@ class _Door(Writer):
         self.function = versions.any.entry
         self.indices = Indices(self)
         self.written = versions.written
+        for type_ in self.function.function_type.results:
+            if isinstance(type_, MemRefType) and calling.find_dtype(type_.element) is None:
+                raise UnsupportedError("it returns a memref of a type that NumPy lacks")
 
     def require(self, holds: Operand, parameter: Value) -> None:
         with self.unless(holds):
@@ -212,6 +218,8 @@ def define_python_entry(versions: Versions) -> int:
     """
     door = _Door(versions)
     parameters, unit = door.function.body.arguments, door.unit
+    if len(parameters) > MAX_PARAMETERS:
+        raise UnsupportedError(f"Python can pass at most {MAX_PARAMETERS} arguments")
     is_watched, *formals = map(door.fresh, [BOOL, *map(_python_kind, types_of(parameters))])
     arguments = [_from_python(door, *pair) for pair in zip(parameters, formals, strict=True)]
     is_disjoint = door.choose(arguments) if versions.optimized else FALSE

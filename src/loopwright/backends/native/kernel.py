@@ -46,24 +46,23 @@ class Kernel:
         self._make_in_order = in_order
         self._library = machine.Library(object_code, [PYTHON_ENTRY], interface.runtime)
         self._results = function.function_type.results
-        self._record = ctypes.c_int64 * (
-            interface.first_result + sum(map(result_words, self._results))
-        )
+        words = interface.first_result + sum(map(result_words, self._results))
+        self._record = ctypes.c_int64 * words
 
-        parameters = function.body.arguments
-        self._dtypes = list(map(calling.parameter_dtype, parameters))
-        self._types = [_python_type(parameter.type) for parameter in parameters]
-        columns = list(enumerate(zip(self._types, self._dtypes, strict=True)))
-        self._arrays = [(i, dtype) for i, (type_, dtype) in columns if type_ is np.ndarray]
-        self._numbers = [
-            (i, *_limits(dtype))
-            for i, (type_, dtype) in columns
-            if type_ is not np.ndarray and dtype != np.float64
-        ]
-        formals = [ctypes.c_void_p, ctypes.c_bool, *map(_C_TYPES.__getitem__, self._types)]
-        self._enter = ctypes.CFUNCTYPE(ctypes.c_int64, *formals)(
-            self._library.addresses[PYTHON_ENTRY]
-        )
+        # What arguments must be like to go straight in
+        self._types = [_python_type(type_) for type_ in function.function_type.inputs]
+        self._arrays: list[tuple[int, np.dtype[Any]]] = []
+        self._numbers: list[tuple[int, float, float]] = []
+        for parameter in function.body.arguments:
+            dtype = calling.parameter_dtype(parameter)
+            if isinstance(parameter.type, MemRefType):
+                self._arrays.append((parameter.index, dtype))
+            elif dtype != np.float64:
+                self._numbers.append((parameter.index, *_limits(dtype)))
+
+        formals = [ctypes.c_void_p, ctypes.c_bool, *(_C_TYPES[type_] for type_ in self._types)]
+        prototype = ctypes.CFUNCTYPE(ctypes.c_int64, *formals)  # which lets go of the GIL
+        self._enter = prototype(self._library.addresses[PYTHON_ENTRY])
 
     def __call__(self, *arguments: Any) -> Any:
         if list(map(type, arguments)) != self._types:
@@ -78,9 +77,9 @@ class Kernel:
         status = self._enter(record, _hears_ctrl_c(), *arguments)
         if not status:
             return self._returned(record) if self._results else None
-        return (
-            self._adapt(arguments) if status < Status.INTERRUPTED else self._raise(status, record)
-        )
+        if status in (Status.MISFIT, Status.OVERLAP):
+            return self._adapt(arguments)
+        self._raise(status, record)
 
     def _adapt(self, given: Sequence[object]) -> Any:
         arguments = calling.check_arguments(self._function, given)

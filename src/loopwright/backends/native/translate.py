@@ -54,6 +54,5 @@ def for_c(plan: Plan, triple: str) -> tuple[str, str]:
     """Code that needs nothing but the C library, libm and pthreads; and its header."""
     versions = _translate(plan)
     unit, entry = versions.any.unit, versions.any.entry
-    declarations = header(entry, versions.written, unit.failures)
     with_place(entry, define_c_entry, versions, c_symbol(entry))
-    return unit.text(triple), declarations
+    return unit.text(triple), with_place(entry, header, entry, versions.written, unit.failures)

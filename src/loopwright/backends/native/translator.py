@@ -142,7 +142,8 @@ class Translator(Writer):
 
     def operand(self, value: Value) -> Operand:
         held = self.values[value]
-        assert isinstance(held, Operand)
+        if not isinstance(held, Operand):
+            raise UnsupportedError("it takes a memref in place of a number")
         return held
 
     def descriptor(self, value: Value) -> Descriptor:

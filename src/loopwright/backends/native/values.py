@@ -33,7 +33,7 @@ from .indices import Indices
 from .writer import POINTER, WORD, Index, Kind, Operand, literal, vector_literal, word
 
 MAX_LANES = 4096  # LLVM's time grows faster than a vector's length
-MAX_WIDTH = 1024
+MAX_WIDTH = 128  # LLVM aborts on some conversions of wider integers
 
 
 class UnsupportedError(Exception):
