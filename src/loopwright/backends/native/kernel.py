@@ -13,7 +13,7 @@ import threading
 from _signal import getsignal  # type: ignore[import-not-found]  # signal's own takes microseconds
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 
@@ -79,7 +79,7 @@ class Kernel:
             return self._returned(record) if self._results else None
         if status in (Status.MISFIT, Status.OVERLAP):
             return self._adapt(arguments)
-        self._raise(status, record)
+        raise self._error(status, record)
 
     def _adapt(self, given: Sequence[object]) -> Any:
         arguments = calling.check_arguments(self._function, given)
@@ -99,16 +99,18 @@ class Kernel:
             parameter = self._function.body.arguments[record[DETAILS]]
             with arrays.relaid(parameter, arguments, self._interface.written) as relaid:
                 return self._run(relaid)
-        return self._raise(status, record) if status else self._returned(record)
+        if status:
+            raise self._error(status, record)
+        return self._returned(record)
 
     @cached_property
     def _in_order(self) -> Kernel:
         return self._make_in_order()
 
-    def _raise(self, status: int, record: Record) -> NoReturn:
+    def _error(self, status: int, record: Record) -> BaseException:
         if status == Status.INTERRUPTED:
-            raise KeyboardInterrupt
-        raise self._interface.failures[status - 1].explain(record[DETAILS:])
+            return KeyboardInterrupt()
+        return self._interface.failures[status - 1].explain(record[DETAILS:])
 
     def _returned(self, record: Record) -> Any:
         results, position = [], self._interface.first_result
