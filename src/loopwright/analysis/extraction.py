@@ -34,15 +34,28 @@ from .statement import (
     Temporary,
     accesses_of,
     load_temporary,
+    pinned,
     postorder,
     rewrite,
     zero,
 )
 
 
-def extract(source: Sequence[Operation], memory: MemoryModel) -> Nest:
-    """The nest that adjacent ops make up. The IR does not change."""
-    return _Extractor(tuple(source), memory).nest()
+def extract(
+    source: Sequence[Operation],
+    memory: MemoryModel,
+    verbatim: bool = False,
+    parameters: Parameters | None = None,
+    any_range: bool = False,
+) -> Nest:
+    """The nest that adjacent ops make up. The IR does not change.
+
+    A `verbatim` nest is for a pass, which is to change the loops and nothing else. It keeps unused
+    ops, empty loops and attributes, and its loads and stores stay where the schedule puts them.
+    Nests that are to be joined share their `parameters`. With `any_range`, a loop whose bounds or
+    step are not linear is taken to run over all integers: good for dependences, not for new loops.
+    """
+    return _Extractor(tuple(source), memory, verbatim, any_range).nest(parameters or Parameters())
 
 
 @dataclass(eq=False)
@@ -80,8 +93,12 @@ class _Event:
 
 
 class _Extractor:
-    def __init__(self, source: tuple[Operation, ...], memory: MemoryModel) -> None:
+    def __init__(
+        self, source: tuple[Operation, ...], memory: MemoryModel, verbatim: bool, any_range: bool
+    ) -> None:
         self.source = source
+        self.is_verbatim = verbatim
+        self.takes_any_range = any_range
         self.reader = AccessReader(source, memory)
         self.expressions: dict[Value, Expression] = {}
         self.events: list[_Event] = []
@@ -93,8 +110,8 @@ class _Extractor:
         self.obstacle: Operation | None = None
         self.names = Names()
 
-    def nest(self) -> Nest:
-        top = _Scope(Domain(Parameters()), (), [])
+    def nest(self, parameters: Parameters) -> Nest:
+        top = _Scope(Domain(parameters), (), [])
         self._read(self.source, top)
         results = {}
         for op in self.source:
@@ -102,8 +119,8 @@ class _Extractor:
                 if any(not any(o.contains(user) for o in self.source) for user in result.users):
                     results[result] = self._spill(result, self._expression(result), op, top)
         body = self._tree(top.body, self._values_to_keep())
-        memory, parameters = self.reader.memory, top.domain.parameters
-        return Nest(self.source, body, memory, parameters, results, (*self.sites,), self.obstacle)
+        found = results, (*self.sites,), self.obstacle
+        return Nest(self.source, body, self.reader.memory, parameters, *found, self.is_verbatim)
 
     # Reading ops
 
@@ -119,27 +136,47 @@ class _Extractor:
                 self._declare(op.result, scope)
             elif not (isinstance(op, memref.Dealloc) and op.operands[0] in self.scalars):
                 self._other(op, scope)
+            if self.is_verbatim:
+                self._pin_if_unused(op, scope)
+
+    def _pin_if_unused(self, op: Operation, scope: _Scope) -> None:
+        if any(result.is_used for result in op.results):
+            return
+        for result in op.results:
+            if result in (self.homes if isinstance(op, ForLoop) else self.expressions):
+                self._event(op, scope, pinned(self.expressions[result], result.type))
 
     def _range(self, loop: ForLoop) -> Range | None:
         range_ = self.reader.forms.range(loop)
+        if not range_ and self.takes_any_range and not loop.is_unsigned:
+            return Range((), (), 1) if all(map(self.reader.affine, loop.control)) else None
         return range_ if range_ and self.reader.is_affine(*range_.lower, *range_.upper) else None
 
     def _condition(self, op: affine.If | scf.If) -> list[Constraint] | None:
-        tests = self.reader.forms.condition(op)
+        tests = None if self.is_verbatim and op.attributes else self.reader.forms.condition(op)
         return tests if tests and self.reader.is_affine(*(test.form for test in tests)) else None
 
     def _loop(self, op: ForLoop, range_: Range, scope: _Scope) -> None:
-        homes = [self._home_for(op, i, scope) for i in range(len(op.inits))]
-        self._assign(homes, op.inits, op, scope)
+        slots = []  # of the carried values that change
+        for i, (init, carried) in enumerate(zip(op.inits, op.iter_args, strict=True)):
+            if op.yielded[i] is carried:
+                self.expressions[carried] = self.expressions[op.results[i]] = self._expression(init)
+            else:
+                slots.append(i)
+        homes = [self._home_for(op, i, scope) for i in slots]
+        self._assign(homes, [op.inits[i] for i in slots], op, scope)
         loop = _SourceLoop(op, range_.step)
         scope.body.append(loop)
         self.reader.iterators.add(op.iv)
         self.expressions[op.iv] = Index(Linear.of(op.iv), op.iv.type)
         inner = _Scope(scope.domain.inside(op.iv, range_), (*scope.loops, loop), loop.body)
-        self._recall(op.iter_args, homes, op, inner)
-        self._block(op.body, homes, inner)
+        self._recall([op.iter_args[i] for i in slots], homes, op, inner)
+        self._read(op.body.without_terminator(), inner)
+        self._assign(homes, [op.yielded[i] for i in slots], op.body.terminator, inner)
+        if self.is_verbatim and not op.body.without_terminator():
+            self._event(op.body.terminator, inner, pinned(self.expressions[op.iv], op.iv.type))
         loop.end = len(self.events)
-        self._recall(op.results, homes, op, scope)
+        self._recall([op.results[i] for i in slots], homes, op, scope)
 
     def _home_for(self, loop: ForLoop, index: int, scope: _Scope) -> Load:
         """A sum that is threaded through several loops is one sum, and keeps one temporary."""
@@ -190,6 +227,8 @@ class _Extractor:
     def _address(self, op: MemoryAccess) -> tuple[Expression, ...] | None:
         if not isinstance(op, affine.Load | affine.Store | memref.Load | memref.Store):
             return None
+        if self.is_verbatim and isinstance(op, memref.Load | memref.Store) and op.properties:
+            return None
         address = [self._expression(op.memref)]
         for subscript in op.subscripts:
             if form := self.reader.affine(subscript):
@@ -210,7 +249,8 @@ class _Extractor:
         node = Apply(op, operands, tuple(self.reader.accesses(op)))
         values = [Result(node, i) if len(op.results) > 1 else node for i in range(len(op.results))]
         hides_variable = any(value in self.scalars for value in op.inputs())
-        if hides_variable or _hides_loops(op) or any(map(is_allocation, op.results)):
+        hides_loops = not self.is_verbatim and _hides_loops(op)  # the optimizer looks inside
+        if hides_variable or hides_loops or any(map(is_allocation, op.results)):
             self.obstacle = self.obstacle or op
         if is_pure(op):
             for result, value in zip(op.results, values, strict=True):
@@ -308,11 +348,12 @@ class _Extractor:
             if isinstance(item, _SourceLoop):
                 name = self.names.fresh(item.op.iv.name or "i")
                 if inner := self._tree(item.body, kept):
-                    nodes.append(Loop(name, inner, item.op.location, item.step))
+                    nodes.append(Loop(name, inner, item.op.location, item.step, origins=(item.op,)))
             elif item.roots and not item.scope.domain.is_empty:
                 elsewhere = {n: home for n, home in kept.items() if self.origins[n][0] is not item}
                 roots, domain = rewrite(item.roots, elsewhere), item.scope.domain
-                statement = Statement(self.names.numbered("S"), domain, roots, item.op.location)
+                name = self.names.numbered("S")
+                statement = Statement(name, domain, roots, item.op.location, item.op)
                 nodes.append(Leaf(statement, domain, item.scope.iteration))
         return tuple(nodes)
 

@@ -21,6 +21,8 @@ from typing import Any, Literal, NamedTuple
 import islpy as isl
 
 from loopwright.dialects.base import MemoryAccess
+from loopwright.dialects.loops import ForLoop
+from loopwright.ir.attributes import Attribute
 from loopwright.ir.core import Operation, Value
 from loopwright.ir.diagnostics import Location, LoopwrightError
 from loopwright.ir.linear import Linear, Quotient
@@ -41,6 +43,11 @@ class Leaf:
     def schedule(self, depth: int) -> isl.Map:
         """From each instance to its time in the outermost `depth` loops."""
         return self.domain.map(self.times[:depth])
+
+    def delayed(self, depth: int, delay: Linear | int) -> Leaf:
+        """The same instances, later by `delay` in the loop at `depth`."""
+        times = (*self.times[:depth], self.times[depth] + delay, *self.times[depth + 1 :])
+        return replace(self, times=times)
 
     def iterator(self, depth: int) -> Value | None:
         """The iterator that moves, by one, with the loop at `depth`. A loop over tiles has none."""
@@ -75,6 +82,8 @@ class Loop:
     step: int = 1  # between successive times
     tile_size: int | None = None  # if the loop runs within a tile: its times are from 0 up to this
     mode: Mode | None = None
+    core: Literal["full tiles", "steady state"] | None = None  # iterations to write out apart
+    origins: tuple[ForLoop, ...] = ()  # the source's loops, whose attributes it takes
 
 
 Node = Loop | Leaf
@@ -93,6 +102,18 @@ def leaves(*nodes: Node) -> list[Leaf]:
 
 def loops(*nodes: Node) -> list[Loop]:
     return [node for node in walk(nodes) if isinstance(node, Loop)]
+
+
+def band(loop: Loop) -> list[Loop]:
+    """`loop`, and the loops under it for as long as each is all that the last one holds."""
+    found = [loop]
+    while len(body := found[-1].body) == 1 and isinstance(body[0], Loop):
+        found.append(body[0])
+    return found
+
+
+def statements(*nodes: Node) -> list[str]:
+    return list(dict.fromkeys(leaf.statement.name for leaf in leaves(*nodes)))
 
 
 def map_leaves(nodes: Iterable[Node], change: Callable[[Leaf], Leaf | None]) -> tuple[Node, ...]:
@@ -147,6 +168,8 @@ class Nest:
     results: Mapping[Value, Temporary]  # where the values that later ops use are left
     sites: tuple[Site, ...]
     obstacle: Operation | None = None  # an op that can be analysed here, but not regenerated
+    is_verbatim: bool = False  # whether loops made from it keep to the source's ops; see `extract`
+    memory_spaces: Mapping[Temporary, Attribute | None] = field(default_factory=dict)
     # Legal reorderings have the same dependences, so all versions of a nest share what is known.
     known_dependences: dict[Any, Any] = field(default_factory=dict)
 
@@ -197,11 +220,19 @@ class Nest:
 
     def replaced(self, old: Node, *new: Node) -> Nest:
         """The nest with other nodes in the place of one. Nothing is checked."""
-        path = self.path(old)
-        siblings = path[-1].body if path else self.body
-        at = siblings.index(old)
-        body = (*siblings[:at], *new, *siblings[at + 1 :])
-        if path:
+        return self.spliced([old], new)
+
+    def siblings(self, node: Node) -> tuple[Node, ...]:
+        """The nodes in the same body, itself included."""
+        path = self.path(node)
+        return path[-1].body if path else self.body
+
+    def spliced(self, old: Sequence[Node], new: Sequence[Node]) -> Nest:
+        """The nest with other nodes in the place of adjacent ones. Nothing is checked."""
+        siblings = self.siblings(old[0])
+        at = siblings.index(old[0])
+        body = (*siblings[:at], *new, *siblings[at + len(old) :])
+        if path := self.path(old[0]):
             return self.replaced(path[-1], replace(path[-1], body=body))
         return replace(self, body=body)
 

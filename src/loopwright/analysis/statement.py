@@ -10,12 +10,12 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from loopwright.dialects import arith
+from loopwright.dialects import arith, memref
 from loopwright.ir.attributes import FloatAttr, IntegerAttr
-from loopwright.ir.core import Operation, Value
+from loopwright.ir.core import Effect, Operation, Value
 from loopwright.ir.diagnostics import Location
 from loopwright.ir.linear import Linear
-from loopwright.ir.types import INDEX, FloatType, Type
+from loopwright.ir.types import INDEX, FloatType, MemRefType, Type
 
 from .alias import MemoryModel
 from .domain import Domain
@@ -115,6 +115,21 @@ def zero(type_: Type) -> Apply:
     return Apply(arith.Constant.build(number), ())
 
 
+class Pin(Operation):
+    """Uses a value, so that it outlives cleaning up. It writes to a buffer that nothing reads."""
+
+    __slots__ = ()
+
+    _sink = memref.Alloca.build(MemRefType((), INDEX)).result
+
+    def effects(self) -> Sequence[Effect]:
+        return [Effect("write", self._sink)]
+
+
+def pinned(node: Expression, type_: Type) -> Apply:
+    return Apply(Pin("loopwright.pin", [Value(type_)]), (node,))
+
+
 def operands_of(node: Expression) -> tuple[Expression, ...]:
     match node:
         case Load():
@@ -208,6 +223,7 @@ class Statement:
     domain: Domain
     roots: tuple[Expression, ...]
     location: Location | None
+    origin: Operation | None = None  # the op of the source at whose place it stood
 
     @cached_property
     def nodes(self) -> tuple[Expression, ...]:

@@ -4,7 +4,11 @@ from __future__ import annotations
 
 import math
 
+from loopwright.dialects.arith import Elementwise, constant
+from loopwright.dialects.arith.flags import Overflow
 from loopwright.dialects.scalars.integers import limits, wrap
+from loopwright.ir.builder import Builder
+from loopwright.ir.core import Operation, Value
 from loopwright.ir.types import ScalarType, Type, element_type
 
 # In the order of MLIR's AtomicRMWKind, by which they are stored.
@@ -28,6 +32,24 @@ def arith_op(kind: str) -> str:
     return f"arith.{kind}i" if kind in ("maxs", "maxu", "mins", "minu") else f"arith.{kind}"
 
 
+_KINDS = {arith_op(kind): kind for kind in REDUCTIONS if kind != "assign"}
+
+
+def reorderable_kind(op: Operation, may_reassociate: bool = False) -> str | None:
+    """The reduction that `op` is a step of, if its terms may be combined in any order.
+
+    Rounding forbids that for float sums and products, unless the user or the op's flags waive it.
+    A promise not to overflow holds only for the order that is written.
+    """
+    kind = _KINDS.get(op.name)
+    if not isinstance(op, Elementwise):
+        return None
+    if kind in ("addf", "mulf", "maxnumf", "minnumf"):  # the last two may pick either of 0 and -0
+        return kind if may_reassociate or "reassoc" in op.fastmath else None
+    may_overflow = op.properties.get("overflowFlags", Overflow()) == Overflow()
+    return kind if may_overflow else None
+
+
 def identity(kind: str, type_: Type) -> float:
     """What a reduction starts from."""
     if kind in _FLOAT_IDENTITIES:
@@ -37,3 +59,10 @@ def identity(kind: str, type_: Type) -> float:
     least, greatest = limits(element.width, is_signed=True)
     starts = {"muli": 1, "andi": -1, "minu": -1, "maxs": least, "mins": greatest}
     return wrap(starts.get(kind, 0), element.width)
+
+
+def partial_start(builder: Builder, kind: str, init: Value) -> Value:
+    """What a share of a reduction from `init` starts from, so that it changes no total."""
+    if kind in ("minimumf", "maximumf", "minnumf", "maxnumf"):
+        return init  # it may count twice, and `fastmath` may forbid an infinity or a NaN
+    return constant(builder, -0.0 if kind == "addf" else identity(kind, init.type), init.type)

@@ -29,20 +29,23 @@ def text(placeholder: str = "TEXT", implied: str | None = None) -> Kind:
     return Kind(placeholder, "text", str, implied)
 
 
-def integer(at_least: int) -> Kind:
+def integer(at_least: int, at_most: int | None = None) -> Kind:
     def convert(text: str) -> int | None:
         is_number = re.fullmatch(r"-?[0-9]{1,19}", text)
-        return int(text) if is_number and int(text) >= at_least else None
+        fits = is_number and int(text) >= at_least and (at_most is None or int(text) <= at_most)
+        return int(text) if fits else None
 
-    return Kind("N", f"an integer of at least {at_least}", convert)
+    limit = "" if at_most is None else f" and at most {at_most}"
+    return Kind("N", f"an integer of at least {at_least}{limit}", convert)
 
 
-def _positive(text: str) -> float | None:
+def _number(text: str) -> float | None:
     is_number = re.fullmatch(r"([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?", text)
-    return float(text) if is_number and float(text) > 0 else None
+    return float(text) if is_number else None
 
 
-POSITIVE = Kind("X", "a positive number", _positive)
+NON_NEGATIVE = Kind("X", "a number of at least 0", _number)
+POSITIVE = Kind("X", "a positive number", lambda text: _number(text) or None)
 
 
 def choice(*words: str, implied: str | None = None) -> Kind:

@@ -8,12 +8,23 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from .options import BOOLEAN, POSITIVE, Option, choice, integer, list_of, settings, text
+from .options import (
+    BOOLEAN,
+    NON_NEGATIVE,
+    POSITIVE,
+    Option,
+    choice,
+    integer,
+    list_of,
+    settings,
+    text,
+)
 
 # The ops that a pass can run on. Given any other op, it runs on each of these inside it.
 MODULE = ("builtin.module",)
 FUNCTION = ("func.func",)
 KERNEL = ("func.func", "cuda_tile.entry")
+GPU_OR_FUNCTION = ("func.func", "gpu.func")
 ANY_OP = ()
 
 
@@ -28,6 +39,22 @@ class Pass(NamedTuple):
 
 THREADS = Option("threads", integer(at_least=1), 1, "the number of threads to optimize for")
 LIBRARY = Option("library", text("FILE"), None, "changes to the default operator library, in TOML")
+
+_FACTOR = integer(at_least=-1)._replace(
+    description="a positive integer, or -1 for all iterations",
+    convert=lambda text: integer(at_least=-1).convert(text) or None,
+)
+_UP_TO_FACTOR = Option("unroll-up-to-factor", BOOLEAN, False, "unroll shorter loops fully")
+_SCF_UNROLL = (
+    _UP_TO_FACTOR,
+    Option("loop-depth", integer(at_least=0), 0, "how many scf.for are around those to unroll"),
+    Option("annotate", BOOLEAN, False, "mark each op with the number of its copy"),
+)
+_TILE_SIZE = integer(at_least=1, at_most=1 << 24)
+_OFFSET = integer(at_least=-(1 << 16), at_most=1 << 16)
+_PERMUTATION = Option(
+    "permutation-map", list_of(integer(at_least=0)), (), "the new place of each loop, from 0"
+)
 
 _PASSES = (
     Pass(
@@ -95,6 +122,22 @@ _PASSES = (
         for flag in ("affine-data-copy", "test-affine-data-copy")
     ),
     Pass(
+        "affine-super-vectorize",
+        FUNCTION,
+        "run one loop of each nest in the lanes of vectors, where dependences allow",
+        "vectors.vectorize",
+        options=(
+            Option("virtual-vector-size", list_of(integer(at_least=1)), (), "the number of lanes"),
+            Option(
+                "test-fastest-varying",
+                list_of(integer(at_least=0)),
+                (),
+                "the axis that lanes must run along; 0 is the last",
+            ),
+            Option("vectorize-reductions", BOOLEAN, False, "also loops that carry reductions"),
+        ),
+    ),
+    Pass(
         "lower-affine",
         ANY_OP,
         "rewrite affine ops as arith, scf, memref and vector ops",
@@ -152,6 +195,124 @@ _PASSES = (
         options=(LIBRARY,),
     ),
     Pass(
+        "affine-loop-unroll",
+        GPU_OR_FUNCTION,
+        "unroll innermost affine loops",
+        "ranges.unroll_affine",
+        options=(
+            Option("unroll-factor", _FACTOR, 4, "copies of the body; -1 unrolls fully"),
+            _UP_TO_FACTOR,
+            Option(
+                "unroll-full-threshold",
+                integer(at_least=0),
+                None,
+                "with factor -1: unroll the loops of at most this many iterations, at any depth",
+            ),
+            Option("unroll-num-reps", integer(at_least=0), 1, "how many times to do it"),
+            Option("cleanup-unroll", BOOLEAN, False, "unroll a cleanup loop of known length fully"),
+        ),
+    ),
+    Pass(
+        "scf-for-loop-unroll",
+        GPU_OR_FUNCTION,
+        "unroll the scf.for loops at one depth",
+        "ranges.unroll_scf",
+        options=(Option("unroll-factor", _FACTOR, 4, "copies; -1 unrolls fully"), *_SCF_UNROLL),
+    ),
+    Pass(
+        "test-loop-unrolling",
+        GPU_OR_FUNCTION,
+        "upstream's name for scf-for-loop-unroll",
+        "ranges.unroll_scf",
+        options=(Option("unroll-factor", _FACTOR, 1, "copies; -1 unrolls fully"), *_SCF_UNROLL),
+    ),
+    Pass(
+        "promote-single-iteration-loops",
+        GPU_OR_FUNCTION,
+        "replace each loop that runs once by its body, and remove those that never run",
+        "ranges.promote",
+    ),
+    Pass(
+        "affine-loop-unroll-jam",
+        GPU_OR_FUNCTION,
+        "unroll outermost affine loops, and fuse the copies of the loops inside them",
+        "interleaving.jam",
+        options=(Option("unroll-jam-factor", integer(at_least=1), 4, "iterations to interleave"),),
+    ),
+    Pass(
+        "affine-loop-coalescing",
+        GPU_OR_FUNCTION,
+        "replace nested affine or scf loops by one",
+        "ranges.coalesce",
+    ),
+    Pass(
+        "affine-loop-normalize",
+        GPU_OR_FUNCTION,
+        "make affine loops count from zero in steps of one",
+        "ranges.normalize",
+        options=(Option("promote-single-iter", BOOLEAN, False, "remove loops that run once"),),
+    ),
+    Pass(
+        "scf-for-loop-peeling",
+        GPU_OR_FUNCTION,
+        "give the last, partial step of each scf.for a loop of its own",
+        "ranges.peel",
+        options=(
+            Option("peel-front", BOOLEAN, False, "peel the first iteration instead"),
+            Option("skip-partial", BOOLEAN, True, "leave alone the loops inside a partial step"),
+        ),
+    ),
+    Pass(
+        "affine-parametric-tile",
+        GPU_OR_FUNCTION,
+        "tile perfect nests by sizes that the function takes as arguments",
+        "interleaving.tile",
+        options=(
+            Option(
+                "size-arguments",
+                list_of(integer(at_least=0)),
+                None,
+                "their positions, outermost loop first; by default the first arguments",
+            ),
+        ),
+    ),
+    Pass(
+        "test-affine-parametric-tile",
+        GPU_OR_FUNCTION,
+        "upstream's name for affine-parametric-tile",
+        "interleaving.tile",
+    ),
+    Pass(
+        "map-loops-to-processors",
+        GPU_OR_FUNCTION,
+        "deal the iterations of outermost loops out to a parallel grid of processors",
+        "interleaving.spread",
+        options=(Option("grid", list_of(integer(at_least=1)), (2,), "the extent of each axis"),),
+    ),
+    Pass(
+        "test-mapping-to-processing-elements",
+        GPU_OR_FUNCTION,
+        "leave top-level loops the share of the ids that 'new_processor_id_and_range' ops give",
+        "interleaving.map_to_given_ids",
+    ),
+    Pass(
+        "scf-pipeline",
+        FUNCTION,
+        "overlap the iterations of each scf.for, with its loads some iterations ahead",
+        "pipelining.automatic",
+        options=(Option("stages", integer(2, at_most=64), 2, "how many iterations overlap"),),
+    ),
+    Pass(
+        "test-scf-pipelining",
+        FUNCTION,
+        "pipeline each scf.for by the stages that its attributes give",
+        "pipelining.annotated",
+        options=(
+            Option("annotate", BOOLEAN, False, "mark each op with its part of the pipeline"),
+            Option("no-epilogue-peeling", BOOLEAN, False, "drain the pipeline inside the loop"),
+        ),
+    ),
+    Pass(
         "ssp-schedule",
         MODULE,
         "solve the scheduling problems written in the ssp dialect",
@@ -186,6 +347,103 @@ _PASSES = (
         ),
     ),
     Pass("ssp-print", MODULE, "draw each ssp instance for Graphviz, on stderr", "ssp.print_graphs"),
+    Pass(
+        "affine-loop-tile",
+        FUNCTION,
+        "tile the outermost band of each nest",
+        "reordering.tile_bands",
+        options=(
+            Option("cache-size", integer(at_least=0), 512, "the KiB that a tile's data may take"),
+            Option("separate", BOOLEAN, False, "give full tiles code of their own"),
+            Option("tile-size", _TILE_SIZE, None, "one size for all loops"),
+            Option("tile-sizes", list_of(_TILE_SIZE), (), "a size for each loop, outermost first"),
+        ),
+    ),
+    Pass(
+        "affine-loop-strip-mine-and-sink",
+        FUNCTION,
+        "tile each outermost loop, and sink the loop within a tile into the inner loops",
+        "reordering.strip_mine_and_sink",
+        options=(
+            Option("size", _TILE_SIZE, 32, "the number of iterations in a tile"),
+            Option("depth", integer(at_least=1), None, "how deep to sink; by default all the way"),
+        ),
+    ),
+    Pass(
+        "affine-loop-permute",
+        FUNCTION,
+        "reorder the innermost loops of each perfect nest",
+        "reordering.permute",
+        options=(_PERMUTATION,),
+    ),
+    Pass(
+        "test-loop-permutation",
+        FUNCTION,
+        "upstream's name for affine-loop-permute",
+        "reordering.permute",
+        options=(_PERMUTATION,),
+        ignored=(Option("check-validity", BOOLEAN),),
+    ),
+    Pass(
+        "affine-loop-sink-sequential",
+        FUNCTION,
+        "in each perfect nest, move the loops that dependences cross inside the others",
+        "reordering.sink_sequential",
+    ),
+    Pass(
+        "affine-loop-skew",
+        FUNCTION,
+        "start inner loops later with each iteration of an outer one",
+        "reordering.skew_loops",
+        options=(
+            Option("depth", integer(at_least=1), 1, "that of the loops to skew; 0 is outermost"),
+            Option("by", integer(at_least=0), 0, "the depth of the outer loop"),
+            Option("factor", _OFFSET, 1, "by how many iterations"),
+        ),
+    ),
+    Pass(
+        "affine-loop-body-skew",
+        FUNCTION,
+        "delay the ops of a body by whole iterations, with a prologue and an epilogue",
+        "reordering.skew_bodies",
+        options=(Option("shifts", list_of(_OFFSET), (), "a delay for each op with an effect"),),
+    ),
+    Pass(
+        "affine-loop-distribute",
+        FUNCTION,
+        "split each loop into as many loops as its dependences allow",
+        "reordering.distribute",
+    ),
+    Pass(
+        "affine-loop-fusion",
+        FUNCTION,
+        "fuse loops that share data, and shrink the buffers between them",
+        "reordering.fuse",
+        options=(
+            Option("fast-mem-space", integer(at_least=0), None, "the space for small buffers"),
+            Option("local-buf-threshold", integer(at_least=0), 0, "the KiB that count as small"),
+            Option("maximal", BOOLEAN, False, "fuse even where no data is used any sooner"),
+            Option("mode", choice("greedy", "producer", "sibling"), "greedy", "greedy is both"),
+        ),
+        ignored=(Option("compute-tolerance", NON_NEGATIVE),),
+    ),
+    Pass(
+        "test-loop-fusion",
+        FUNCTION,
+        "upstream's name for maximal affine-loop-fusion",
+        "reordering.fuse_all",
+        options=(Option("test-loop-fusion-utilities", BOOLEAN, False, "fuse"),),
+    ),
+    Pass(
+        "affine-parallelize",
+        FUNCTION,
+        "turn loops whose iterations are independent into affine.parallel",
+        "reordering.parallelize",
+        options=(
+            Option("max-nested", integer(at_least=0), None, "how many may be inside each other"),
+            Option("parallel-reductions", BOOLEAN, False, "also loops that only accumulate"),
+        ),
+    ),
 )
 
 PASSES = {pass_.flag: pass_ for pass_ in _PASSES}

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
+from itertools import permutations
 
 from loopwright.analysis.dependence import dependences, local_dependences
-from loopwright.analysis.nest import Loop, Nest, Node, leaves, loops, map_leaves
+from loopwright.analysis.nest import Loop, Nest, Node, leaves, loops, map_leaves, statements
 
 from .refusal import Refusal, ScheduleError
 from .reorder import reorder
@@ -20,9 +21,9 @@ def distribute(nest: Nest, loop: str, *parts: Sequence[str]) -> Nest:
                             S1(i)
     """
     old, action = nest.loop(loop), f"distribute {loop}"
-    statements = _statements(old)
-    if sorted(name for part in parts for name in part) != sorted(statements) or not all(parts):
-        cause = f"the parts must hold each of {', '.join(statements)} once"
+    held = statements(old)
+    if sorted(name for part in parts for name in part) != sorted(held) or not all(parts):
+        cause = f"the parts must hold each of {', '.join(held)} once"
         raise ScheduleError(action, Refusal(cause, old.location))
     copies = [_only(old, part) for part in parts]
     names = nest.names(without=old)
@@ -32,27 +33,54 @@ def distribute(nest: Nest, loop: str, *parts: Sequence[str]) -> Nest:
     return reorder(nest, old, copies, action)
 
 
+def distribute_fully(nest: Nest, loop: str) -> Nest:
+    """Distribute `loop` and the loops inside it as finely as their dependences allow."""
+    for inner in [node.name for node in nest.loop(loop).body if isinstance(node, Loop)]:
+        nest = distribute_fully(nest, inner)
+    parts = finest_parts(nest, nest.loop(loop))
+    return distribute(nest, loop, *parts) if len(parts) > 1 else nest
+
+
 def isolating_parts(nest: Nest, loop: Loop, wanted: Collection[str]) -> list[list[str]]:
     """What can run before the `wanted` statements, what must stay with them, and the rest."""
-    statements = _statements(loop)
-    edges = {
-        (found.source.statement.name, found.target.statement.name)
-        for found in local_dependences(nest, dependences(nest, leaves(loop)), nest.depth(loop))
-    }
+    held, edges = statements(loop), _edges(nest, loop)
     later = _reached(wanted, edges)
     # Statements that are free to go either way keep to the side on which they were written.
-    first = min(map(statements.index, wanted))
-    leading = [name for name in statements[:first] if name not in later]
+    first = min(map(held.index, wanted))
+    leading = [name for name in held[:first] if name not in later]
     earlier = _reached([*wanted, *leading], {(target, source) for source, target in edges})
     return [
-        [name for name in statements if name in earlier and name not in later],
-        [name for name in statements if name in earlier and name in later],
-        [name for name in statements if name not in earlier],
+        [name for name in held if name in earlier and name not in later],
+        [name for name in held if name in earlier and name in later],
+        [name for name in held if name not in earlier],
     ]
 
 
-def _statements(loop: Loop) -> list[str]:
-    return list(dict.fromkeys(leaf.statement.name for leaf in leaves(loop)))
+def finest_parts(nest: Nest, loop: Loop) -> list[list[str]]:
+    """The most parts that `loop` can be distributed into: the cycles of its dependences, in order.
+
+    Statements that share a temporary stay together, or else a scalar would become an array.
+    """
+    held, edges = statements(loop), _edges(nest, loop)
+    for first, second in permutations(leaves(loop), 2):
+        if set(first.statement.temporaries) & set(second.statement.temporaries):
+            edges.add((first.statement.name, second.statement.name))
+    later = {name: _reached([name], edges) for name in held}
+    parts = []
+    while held:
+        # The first statement that waits for none outside its own cycle.
+        name = next(n for n in held if all(m in later[n] for m in held if n in later[m]))
+        parts.append([other for other in held if name in later[other]])
+        held = [other for other in held if other not in parts[-1]]
+    return parts
+
+
+def _edges(nest: Nest, loop: Loop) -> set[tuple[str, str]]:
+    """The statements between which there is a dependence within one run of the loop."""
+    return {
+        (found.source.statement.name, found.target.statement.name)
+        for found in local_dependences(nest, dependences(nest, leaves(loop)), nest.depth(loop))
+    }
 
 
 def _only(loop: Loop, part: Sequence[str]) -> Node:

@@ -115,12 +115,12 @@ def _expand(nest: Nest, loop: Loop, buffer: Value) -> Nest:
         return replace(leaf, statement=leaf.statement.rewritten(new))
 
     body = map_leaves(loop.body, redirect)
-    if _may_be_read_later(nest, loop, buffer):
+    if may_be_read_later(nest, loop, buffer):
         body += _copy_back(nest, loop, buffer, temporary)
     return nest.replaced(loop, replace(loop, body=body))
 
 
-def _may_be_read_later(nest: Nest, loop: Loop, buffer: Value) -> bool:
+def may_be_read_later(nest: Nest, loop: Loop, buffer: Value) -> bool:
     def is_blind(user: Operation) -> bool:
         if isinstance(user, MemoryAccess) and user.memref is buffer:
             return user.is_write or any(op.contains(user) for op in nest.source)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from loopwright.dialects import affine, arith, scf
+from loopwright.dialects.base import types_of
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Block, Operation, Value
 from loopwright.ir.types import INDEX
@@ -14,17 +15,22 @@ from .refusal import Refusal, ScheduleError
 from .remainder import linear_bounds
 
 
-def make_parallel(loop: affine.For) -> None:
-    """Turn a loop whose iterations the caller knows to be independent into an `affine.parallel`."""
-    if loop.inits:
+def make_parallel(loop: affine.For, reductions: Sequence[str] = ()) -> None:
+    """Turn a loop whose iterations the caller knows to be independent into an `affine.parallel`.
+
+    For each result there must be a kind of reduction, and the body must yield just its own term.
+    """
+    if len(loop.inits) != len(reductions):
         refusal = Refusal("it carries a value", loop.location)
         raise ScheduleError(f"parallelize {loop.iv.name}", refusal)
     lower, upper = linear_bounds(loop)
-    parallel = Builder.before(loop).add(affine.Parallel.build([lower], [upper], [loop.step]))
-    parallel.ivs[0].name = loop.iv.name
-    _move_body(loop.body, parallel.ivs, Builder(parallel.body))
+    parallel = Builder.before(loop).add(
+        affine.Parallel.build([lower], [upper], [loop.step], reductions, types_of(loop.results))
+    )
+    parallel.ivs[0].name, parallel.attributes = loop.iv.name, loop.attributes
+    _move_body(loop.body, [*parallel.ivs, *loop.inits], Builder(parallel.body))
     Builder(parallel.body).add(loop.body.terminator)
-    loop.erase()
+    loop.replace(parallel.results)
 
 
 def make_sequential(root: Operation) -> None:

@@ -68,6 +68,12 @@ def reversal(dependence: Dependence, location: Location | None) -> Refusal:
     )
 
 
+def carrying(dependence: Dependence, loop: str, location: Location | None) -> Refusal:
+    """The refusal to run side by side the iterations of a loop that carries a dependence."""
+    verb = "depend" if dependence.is_exact else "may depend"
+    return Refusal(f"iterations of {loop} {verb} on each other", location, dependence)
+
+
 def _describe(
     access: Access, iteration: Mapping[Value, int], parameters: Mapping[Value, int]
 ) -> str:

@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import replace
 
-from loopwright.analysis.nest import Leaf, Nest, map_leaves
+from loopwright.analysis.nest import Leaf, Loop, Nest, band, map_leaves
 
 from .interchange import permute
+from .refusal import Refusal, ScheduleError
 from .reorder import require_positive
+from .sink import sink
 
 
 def strip_mine(nest: Nest, loop: str, size: int) -> Nest:
@@ -30,9 +32,7 @@ def strip_mine(nest: Nest, loop: str, size: int) -> Nest:
     body = map_leaves(old.body, retime)
     inner = replace(old, name=names.fresh(f"{loop}.inner"), body=body, step=1, tile_size=size)
     tiles = old.tile_size and -(-old.tile_size // size)
-    outer = replace(
-        inner, name=names.fresh(f"{loop}.outer"), body=(inner,), tile_size=tiles, mode=None
-    )
+    outer = Loop(names.fresh(f"{loop}.outer"), (inner,), old.location, tile_size=tiles)
     return nest.replaced(old, outer)
 
 
@@ -52,3 +52,31 @@ def tile(nest: Nest, sizes: Mapping[str, int]) -> Nest:
         inners.append(names.fresh(f"{loop}.inner"))
         nest = strip_mine(nest, loop, size)
     return permute(nest, *outers, *inners)
+
+
+def separate_full_tiles(nest: Nest, loop: str) -> Nest:
+    """Give the full tiles code of their own. `loop` is the innermost of the loops over tiles.
+
+    for i.outer:                                for i.outer in range(n // 4):
+        for i.inner in range(min(4, ...)):  ->      for i.inner in range(4): ...
+            ...                                 for i.inner in range(n % 4): ...
+    """
+    old = nest.loop(loop)
+    if not any(inner.tile_size for inner in band(old)[1:2]):
+        cause = "what it holds is not a loop within a tile"
+        raise ScheduleError(f"separate the full tiles of {loop}", Refusal(cause, old.location))
+    return nest.replaced(old, replace(old, core="full tiles"))
+
+
+def strip_mine_and_sink(nest: Nest, loop: str, size: int, *targets: str) -> Nest:
+    """Tile one loop of an imperfect nest: the loop within the tile goes inside the `targets`.
+
+    for i:                  for i.outer:
+        S0(i)                   for i.inner:
+        for j:      ->              S0(i)
+            S1(i, j)            for j:
+                                    for i.inner_1:
+                                        S1(i, j)
+    """
+    inner = nest.names().fresh(f"{loop}.inner")
+    return sink(strip_mine(nest, loop, size), inner, *targets)

@@ -53,9 +53,12 @@ class Parallel(InlineMapOp, PureOp):
         lowers: Sequence[Sequence[Linear]],
         uppers: Sequence[Sequence[Linear]],
         steps: Sequence[int],
+        reductions: Sequence[str] = (),
+        result_types: Sequence[Type] = (),
     ) -> Self:
-        operands, properties = _parts(_to_bounds(lowers), _to_bounds(uppers), steps, ())
-        return cls.create(operands, (), properties, [empty_body([INDEX] * len(steps))])
+        kinds = [REDUCTIONS.index(kind) for kind in reductions]
+        operands, properties = _parts(_to_bounds(lowers), _to_bounds(uppers), steps, kinds)
+        return cls.create(operands, result_types, properties, [empty_body([INDEX] * len(steps))])
 
     def set_ranges(
         self,

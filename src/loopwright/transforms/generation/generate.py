@@ -5,21 +5,23 @@ from __future__ import annotations
 from loopwright.analysis.alias import MemoryModel
 from loopwright.analysis.domain import Facts
 from loopwright.analysis.nest import Nest
+from loopwright.analysis.statement import Pin
 from loopwright.analysis.storage import plan_storage
 from loopwright.dialects import affine, scf
 from loopwright.ir.attributes import IntegerAttr
 from loopwright.ir.builder import Builder
-from loopwright.ir.core import Block, Operation, Region
+from loopwright.ir.core import Operation
 from loopwright.ir.diagnostics import Diagnostic
 
-from ..annotations import MODE
+from ..annotations import MODE, SCRATCH, strip_annotations
 from ..canonicalize import canonicalize
 from ..cse import cse
+from ..draft import drafted
 from ..hoist import hoist_invariants
 from ..parallel import make_parallel
 from ..refusal import Refusal, ScheduleError
 from ..scalar_replace import replace_scalars
-from ..unroll_jam import unroll_and_jam
+from ..unroll_jam import jam_independent
 from ..vectorize.loop import vectorize_loop
 from .loops import write_nest
 
@@ -31,32 +33,45 @@ def generate(nest: Nest) -> list[Diagnostic]:
 
     The new loops are finished in a region of their own, so an error leaves the source whole.
     """
+    require_movable(nest, ACTION)
+    with drafted(nest.source, list(nest.results)) as block:
+        builder = Builder(block, location=nest.source[0].location)
+        builder.add(scf.Yield.build(write_nest(builder, nest, plan_storage(nest))))
+        assert block.parent
+        return (_finish_verbatim if nest.is_verbatim else _finish)(block.parent, nest.memory)
+
+
+def require_movable(nest: Nest, action: str) -> None:
     if nest.obstacle:
         cause = f"'{nest.obstacle.name}' cannot be moved"
-        raise ScheduleError(ACTION, Refusal(cause, nest.obstacle.location))
-    block, types = Block(), [value.type for value in nest.results]
-    draft = Builder.before(nest.source[0]).add(
-        scf.ExecuteRegion.create((), types, {}, [Region([block])])
-    )
-    try:
-        builder = Builder(block, location=draft.location)
-        builder.add(scf.Yield.build(write_nest(builder, nest, plan_storage(nest))))
-        remarks = _finish(draft, nest.memory)
-        for old, new in zip(nest.results, block.terminator.operands, strict=True):
-            old.replace_uses(new)
-        for op in block.without_terminator():
-            Builder.before(draft).add(op)
-        for op in nest.source:
-            op.erase()
-        return remarks
-    finally:
-        draft.erase()
+        raise ScheduleError(action, Refusal(cause, nest.obstacle.location))
 
 
 def _finish(draft: Operation, memory: MemoryModel) -> list[Diagnostic]:
     _tidy(draft, memory)
     replace_scalars(draft, memory)
     canonicalize(draft)
+    remarks = _rewrite_marked_loops(draft)
+    _tidy(draft, memory)
+    return remarks
+
+
+def _finish_verbatim(draft: Operation, memory: MemoryModel) -> list[Diagnostic]:
+    """Only undo what extraction did: share values again, and carry them as iter_args."""
+    canonicalize(draft)
+    if temporaries := {op.result for op in draft.walk() if SCRATCH in op.attributes}:
+        replace_scalars(draft, memory, only=temporaries)
+        canonicalize(draft)
+    cse(draft, memory)
+    for op in draft.walk():
+        if isinstance(op, Pin):
+            op.erase()
+    remarks = _rewrite_marked_loops(draft)
+    strip_annotations(draft)
+    return remarks
+
+
+def _rewrite_marked_loops(draft: Operation) -> list[Diagnostic]:
     remarks, facts = [], Facts()
     for loop in reversed(draft.walk()):  # inner loops first, so that copies need no more work
         try:
@@ -64,7 +79,6 @@ def _finish(draft: Operation, memory: MemoryModel) -> list[Diagnostic]:
                 _run_side_by_side(loop, facts)
         except ScheduleError as error:
             remarks.append(error.as_remark())
-    _tidy(draft, memory)
     return remarks
 
 
@@ -82,6 +96,6 @@ def _run_side_by_side(loop: affine.For, facts: Facts) -> None:
     if width := take("vector"):
         vectorize_loop(loop, width.value, facts)
     elif factor := take("jam"):
-        unroll_and_jam(loop, factor.value, facts)
+        jam_independent(loop, factor.value, facts)
     elif take("threads"):
         make_parallel(loop)

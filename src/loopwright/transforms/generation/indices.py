@@ -27,7 +27,7 @@ QUOTIENTS = ("div", "fdiv_q", "pdiv_q")
 REMAINDERS = ("pdiv_r", "zdiv_r")  # isl only ever compares the second kind with zero
 
 
-def kind_of(item: isl.AstNode | isl.AstExpr) -> str:
+def kind_of(item: isl.AstNode | isl.AstExpr | isl.ScheduleNode) -> str:
     """isl's name for a node's type, or for an expression's operator."""
     kind: Any = item.get_type()  # an enum, though islpy declares an int
     if isinstance(item, isl.AstExpr) and kind.name == "op":

@@ -76,9 +76,12 @@ class _LoopWriter:
         sizes = [axis.size for axis in self.storage[temporary].axes]
         shape = [size if isinstance(size, int) else None for size in sizes]
         dynamic = [self.indices.piecewise(builder, s) for s in sizes if not isinstance(s, int)]
-        type_ = MemRefType(tuple(shape), temporary.element)
+        type_ = MemRefType(
+            tuple(shape), temporary.element, None, self.nest.memory_spaces.get(temporary)
+        )
         op: Operation
-        if dynamic or prod(filter(None, shape)) > MAX_STACK_ELEMENTS:
+        # A verbatim nest may stand in any loop, in which the stack would grow without end.
+        if dynamic or self.nest.is_verbatim or prod(filter(None, shape)) > MAX_STACK_ELEMENTS:
             op = memref.Alloc.build(type_, [as_value(builder, size) for size in dynamic], ALIGNMENT)
         else:
             op = memref.Alloca.build(type_)
@@ -120,9 +123,17 @@ class _LoopWriter:
         """One iteration of one of the nest's loops, whether or not isl wrote a `for` around it."""
         loop = self.scan.nodes[node.mark_get_id().get_name()]
         assert isinstance(loop, Loop)
-        if op := self.open_loops.get(f"c{self.nest.depth(loop)}"):
+        op = self.open_loops.get(f"c{self.nest.depth(loop)}")
+        if not op and self.nest.is_verbatim and loop.origins and not loop.core:
+            op = builder.add(affine.For.build([Linear.of(0)], [Linear.of(1)]))
+            op.finish()
+            builder = Builder.before(op.body.terminator)
+        if op:
             op.iv.name, op.location = loop.name, loop.location
-            if loop.mode:
+            for origin in loop.origins if self.nest.is_verbatim else ():
+                op.attributes |= origin.attributes
+            # Independence was proved so many steps ahead, and isl may have found longer steps.
+            if loop.mode and (loop.mode.width is None or op.step <= loop.step):
                 op.attributes[MODE + loop.mode.kind] = IntegerAttr(loop.mode.width or 0)
         with self.allocated(builder, loop):
             self.write(builder, node.mark_get_node())

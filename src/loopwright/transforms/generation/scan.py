@@ -7,9 +7,12 @@ from functools import reduce
 
 import islpy as isl
 
-from loopwright.analysis.domain import ISL, parse_map
-from loopwright.analysis.nest import Leaf, Loop, Nest, Node, leaves, walk
+from loopwright.analysis.domain import INPUT, ISL, OUTPUT, parse_map
+from loopwright.analysis.nest import Leaf, Loop, Nest, Node, leaves, loops, walk
 from loopwright.ir.linear import Linear, Term
+
+from .core import core_times
+from .indices import kind_of
 
 
 class Scan:
@@ -23,7 +26,26 @@ class Scan:
         self.terms = terms
         self.nodes = {f"n{i}": node for i, node in enumerate(walk(nest.body))}
         self._labels = {node: label for label, node in self.nodes.items()}
-        self.tree = isl.AstBuild.alloc(ISL).node_from_schedule(self._sequence(nest.body, 0))
+        schedule = self._sequence(nest.body, 0)
+        if any(loop.core for loop in loops(*nest.body)):
+            schedule = self._isolate_cores(nest, schedule.get_root()).get_schedule()
+        self.tree = isl.AstBuild.alloc(ISL).node_from_schedule(schedule)
+
+    def _isolate_cores(self, nest: Nest, node: isl.ScheduleNode) -> isl.ScheduleNode:
+        """This comes last, as isl lets no loop be put around one that has a core."""
+        for i in range(node.n_children()):
+            node = self._isolate_cores(nest, node.child(i)).parent()
+        if kind_of(node) != "mark":
+            return node
+        loop = self.nodes[node.mark_get_id().get_name()]
+        assert isinstance(loop, Loop)
+        if not loop.core or (times := core_times(nest, loop)) is None:
+            return node
+        core = isl.Map.from_range(times)
+        option = core.move_dims(INPUT, 0, OUTPUT, 0, nest.depth(loop)).wrap()
+        band = node.parent().band_set_ast_build_options(option.set_tuple_name("isolate"))
+        band = band.band_member_set_isolate_ast_loop_type(0, isl.ast_loop_type.atomic)
+        return band.band_member_set_ast_loop_type(0, isl.ast_loop_type.atomic).child(0)
 
     def _sequence(self, nodes: Sequence[Node], depth: int) -> isl.Schedule:
         parts = (self._leaf(n) if isinstance(n, Leaf) else self._loop(n, depth) for n in nodes)

@@ -76,6 +76,8 @@ class StatementWriter:
         access.location = node.access.op.location
         is_own = isinstance(node.access.buffer, Temporary)
         access.attributes = {IN_BOUNDS: UNIT} if is_own else dict(node.access.op.attributes)
+        for new, old in zip(access.results, () if is_own else node.access.op.results, strict=False):
+            new.name = old.name
         return self.builder.add(access).results
 
     def _access(self, node: Load | Store, stored: Value | None, address: list[Value]) -> Operation:

@@ -1,0 +1,196 @@
+"""The passes that change the order of a nest's iterations."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from itertools import chain, repeat
+from typing import Literal
+
+from loopwright.analysis.nest import Loop, Nest, band, loops
+from loopwright.analysis.queries import loops_by_depth, outermost_loops
+from loopwright.dialects import affine
+from loopwright.dialects.func import Func
+from loopwright.ir.core import Operation
+from loopwright.ir.diagnostics import UsageError
+from loopwright.transforms import interchange, sink, skew, tile
+from loopwright.transforms.distribute import distribute_fully
+from loopwright.transforms.fusion.greedy import Policy, fuse_loops
+from loopwright.transforms.fusion.private import FastMemory
+from loopwright.transforms.legalize import legalize
+from loopwright.transforms.parallelize import Parallelizer
+from loopwright.transforms.refusal import Refusal, ScheduleError
+from loopwright.transforms.reschedule import Steps, reschedule
+from loopwright.transforms.tile_sizes import fitting_size
+
+from .context import Context
+
+KIB = 1024
+DEFAULT_TILE_SIZE = 4  # for the loops that `tile-sizes` does not reach, as upstream
+
+
+def tile_bands(
+    function: Func,
+    context: Context,
+    cache_size: int,
+    separate: bool,
+    tile_size: int | None,
+    tile_sizes: Sequence[int],
+) -> None:
+    def steps(nest: Nest, root: Loop) -> Nest:
+        names = [loop.name for loop in band(root)]
+        if tile_sizes and not tile_size:
+            sizes = chain(tile_sizes, repeat(DEFAULT_TILE_SIZE))
+        else:
+            sizes = chain(repeat(tile_size or fitting_size(nest, band(root), cache_size * KIB)))
+        position = nest.body.index(root)
+        nest = tile.tile(nest, dict(zip(names, sizes, strict=False)))
+        outermost = nest.body[position]
+        assert isinstance(outermost, Loop)
+        last = band(outermost)[len(names) - 1]
+        return tile.separate_full_tiles(nest, last.name) if separate else nest
+
+    _each_nest(function, context, "tile this nest", steps)
+
+
+def strip_mine_and_sink(function: Func, context: Context, size: int, depth: int | None) -> None:
+    def steps(nest: Nest, root: Loop) -> Nest:
+        targets = [
+            loop.name
+            for loop in loops(*root.body)
+            if nest.depth(loop) == depth or (depth is None and not loops(*loop.body))
+        ]
+        if not targets:
+            cause = "there is no inner loop to sink into"
+            raise ScheduleError(f"strip-mine and sink {root.name}", Refusal(cause, root.location))
+        return tile.strip_mine_and_sink(nest, root.name, size, *targets)
+
+    _each_nest(function, context, "strip-mine and sink this loop", steps)
+
+
+def permute(function: Func, context: Context, permutation_map: Sequence[int]) -> None:
+    count = len(permutation_map)
+    if not count or sorted(permutation_map) != list(range(count)):
+        raise UsageError(
+            "option 'permutation-map' must hold each of 0 to n - 1 once, as 1,2,0 does"
+        )
+
+    def steps(nest: Nest, root: Loop) -> Nest:
+        names = [loop.name for loop in band(root)[-count:]]
+        if len(names) < count:
+            cause = f"it is not a perfect nest of {count} loops"
+            raise ScheduleError("permute this nest", Refusal(cause, root.location))
+        order = [names[permutation_map.index(place)] for place in range(count)]
+        return nest if order == names else interchange.permute(nest, *order)
+
+    _each_band(function, context, "permute this nest", steps)
+
+
+def sink_sequential(function: Func, context: Context) -> None:
+    def steps(nest: Nest, root: Loop) -> Nest:
+        return sink.sink_sequential(nest, root.name)
+
+    _each_band(function, context, "sink the sequential loops of this nest", steps)
+
+
+def skew_loops(function: Func, context: Context, depth: int, by: int, factor: int) -> None:
+    if by >= depth:
+        raise UsageError(f"option 'by' must be less than 'depth', which is {depth}")
+
+    def steps(nest: Nest, root: Loop) -> Nest:
+        for name in [loop.name for loop in loops(root) if factor and nest.depth(loop) == depth]:
+            nest = skew.skew(nest, name, nest.path(nest.loop(name))[by].name, factor)
+        return nest
+
+    _each_nest(function, context, "skew this nest", steps)
+
+
+def skew_bodies(function: Func, context: Context, shifts: Sequence[int]) -> None:
+    if not shifts:
+        raise UsageError("option 'shifts' is needed: a number for each op of a body with an effect")
+
+    def steps(nest: Nest, root: Loop) -> Nest:
+        delays = skew.delays_by_op(root, shifts)
+        return skew.shift(nest, root.name, delays) if len(set(shifts)) > 1 else nest
+
+    matching = [
+        loop
+        for level in reversed(loops_by_depth(function))
+        for loop in level
+        if isinstance(loop, affine.For) and len(skew.effects_in(loop)) == len(shifts)
+    ]
+    _each_nest(function, context, "shift the body of this loop", steps, matching)
+
+
+def distribute(function: Func, context: Context) -> None:
+    def steps(nest: Nest, root: Loop) -> Nest:
+        return distribute_fully(nest, root.name)
+
+    _each_nest(function, context, "distribute this nest", steps)
+
+
+def fuse(
+    function: Func,
+    context: Context,
+    fast_mem_space: int | None,
+    local_buf_threshold: int,
+    maximal: bool,
+    mode: Literal["greedy", "producer", "sibling"],
+) -> None:
+    fast = None if fast_mem_space is None else FastMemory(fast_mem_space, local_buf_threshold * KIB)
+    for remark in fuse_loops(function, context.memory_of(function), Policy(mode, maximal, fast)):
+        context.remark(remark)
+    legalize(function)
+
+
+def fuse_all(function: Func, context: Context, test_loop_fusion_utilities: bool) -> None:
+    if test_loop_fusion_utilities:
+        fuse(function, context, None, 0, maximal=True, mode="greedy")
+
+
+def parallelize(
+    function: Func, context: Context, max_nested: int | None, parallel_reductions: bool
+) -> None:
+    parallelizer = Parallelizer(context.memory_of(function), parallel_reductions, max_nested)
+    for remark in parallelizer.run(function):
+        context.remark(remark)
+    legalize(function)
+
+
+def _each_nest(
+    function: Func,
+    context: Context,
+    action: str,
+    steps: Steps,
+    roots: Sequence[Operation] | None = None,
+) -> None:
+    for loop in list(_outermost_affine_loops(function)) if roots is None else roots:
+        try:
+            reschedule(loop, context.memory_of(function), action, steps)
+        except ScheduleError as error:
+            context.remark(error.as_remark())
+    legalize(function)
+
+
+def _each_band(function: Func, context: Context, action: str, steps: Steps) -> None:
+    """Bands of two loops or more, at any depth. A refusal for one does not hold up the others."""
+
+    def for_all(nest: Nest, root: Loop) -> Nest:
+        for name in _band_starts(root):
+            try:
+                nest = steps(nest, nest.loop(name))
+            except ScheduleError as error:
+                context.remark(error.as_remark())
+        return nest
+
+    _each_nest(function, context, action, for_all)
+
+
+def _outermost_affine_loops(root: Operation) -> Iterator[affine.For]:
+    for loop in outermost_loops(root):
+        yield from [loop] if isinstance(loop, affine.For) else _outermost_affine_loops(loop)
+
+
+def _band_starts(loop: Loop) -> list[str]:
+    *outer, last = band(loop)
+    inside = [name for node in last.body if isinstance(node, Loop) for name in _band_starts(node)]
+    return [loop.name, *inside] if outer else inside
