@@ -28,6 +28,29 @@ def mlir_opt(text, *flags):
     return done.stdout
 
 
+# CIRCT's wheel has no circt-opt. Running a pass is its only way to load the dialects that we need.
+_CIRCT_OPT = """
+import sys, circt
+from circt.ir import Context, Module
+from circt.passmanager import PassManager
+with Context() as context:
+    circt.register_dialects(context)
+    passes = "func.func(memory-banking,convert-affine-to-loopschedule)"
+    passes += ",kanagawa-add-operator-library"
+    PassManager.parse(f"builtin.module({passes})").run(Module.parse("").operation)
+    print(Module.parse(sys.stdin.read()).operation.get_asm(print_generic_op_form=True))
+"""
+
+
+def circt_generic(text):
+    """The generic form that CIRCT prints for `text`. Fails the test if it rejects the text."""
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    command = [tool(str(cache / "loopwright-peers/bin/python")), "-c", _CIRCT_OPT]
+    done = subprocess.run(command, input=text, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
 def shared_files(folder):
     """Parameters for each .mlir file of a shared data folder, or one skip if it is absent."""
     files = sorted((SHARED / "data" / folder).rglob("*.mlir"))

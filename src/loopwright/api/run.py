@@ -11,6 +11,7 @@ import numpy as np
 
 from loopwright.backends.calling import Argument, Array, argument_name
 from loopwright.backends.interpreter import interpret
+from loopwright.backends.interpreter.machine import Machine
 from loopwright.dialects import builtin, func
 from loopwright.ir.diagnostics import Diagnostic, ExecutionError
 
@@ -37,6 +38,7 @@ class Outcome:
     results: list[Argument]
     arrays: dict[str, Array]
     seconds: float
+    cycles: int = 0  # that the interpreter spent in hardware pipelines
 
 
 class Program:
@@ -47,13 +49,14 @@ class Program:
         self.remarks: Sequence[Diagnostic] = ()
         self._call: Callable[[list[Argument]], list[Any]]
         self._source: Program | None = None
+        self._machine = Machine()  # that of the latest run, if it is interpreted
         if settings.on == "native":
             self._compile(module, settings)
             return
         if settings.optimize:
             self._source = Program(module, function, settings.reference)
             module = self._optimized(module, settings)
-        self._call = lambda arguments: interpret(module, function.symbol, arguments)
+        self._call = lambda arguments: interpret(module, function.symbol, arguments, self._machine)
 
     def _compile(self, module: builtin.Module, settings: Settings) -> None:
         from .compile import compile
@@ -95,13 +98,13 @@ class Program:
 
     def _run(self, arguments: Sequence[Argument]) -> Outcome:
         copies = [x.copy() if isinstance(x, np.ndarray) else x for x in arguments]
+        self._machine = Machine()
         start = time.perf_counter()
         results = self._call(copies)
         seconds = time.perf_counter() - start
         named = zip(map(argument_name, self.function.body.arguments), copies, strict=True)
-        return Outcome(
-            results, {name: x for name, x in named if isinstance(x, np.ndarray)}, seconds
-        )
+        arrays = {name: x for name, x in named if isinstance(x, np.ndarray)}
+        return Outcome(results, arrays, seconds, self._machine.cycles)
 
 
 def best_times(

@@ -109,6 +109,8 @@ def _report_results(function: func.Func, outcome: Outcome) -> None:
             _say(f"result {i}: an array of {result.dtype}, of shape {spell_shape(result.shape)}")
         else:
             print(result[()] if result.dtype.kind == "f" else int(result), flush=True)
+    if outcome.cycles:
+        _say(f"cycles in pipelines: {outcome.cycles}")
 
 
 def _report_verdict(verdict: Verdict) -> None:

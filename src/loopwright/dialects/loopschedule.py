@@ -7,6 +7,7 @@ A stage hands values on through its results, which are its registers.
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import chain
 from typing import Self
 
 from loopwright.ir.attributes import Attribute, IntegerAttr
@@ -77,6 +78,12 @@ class Pipeline(Op):
     def end(self) -> End:
         assert isinstance(self.body.last, End)
         return self.body.last
+
+    @property
+    def next_values(self) -> dict[Value, Value]:
+        """For each iter_arg, as either region knows it, the register that it next comes from."""
+        pairs = (zip(block.arguments, self.end.passed, strict=True) for block in self.blocks())
+        return dict(chain.from_iterable(pairs))
 
     @classmethod
     def parse(cls, parser: Parser, name: str) -> Self:

@@ -69,13 +69,18 @@ def read(frame: Frame, items: Iterable[Value | int]) -> list[Any]:
     return [item if isinstance(item, int) else frame[item] for item in items]
 
 
-def interpret(module: builtin.Module, entry: str, arguments: Sequence[object]) -> list[Any]:
-    """Run the function `entry`, in place on any arrays among `arguments`; return its results."""
+def interpret(
+    module: builtin.Module, entry: str, arguments: Sequence[object], machine: Machine | None = None
+) -> list[Any]:
+    """Run the function `entry`, in place on any arrays among `arguments`; return its results.
+
+    Give it a new `machine` to read that one's count of cycles afterwards.
+    """
     function = calling.find_entry(module, entry)
     checked = calling.check_arguments(function, arguments)
     values = [MemRef.of(x) if isinstance(x, np.ndarray) else x for x in checked]
     with _room_for_calls(), np.errstate(all="ignore"):
-        results = Machine().call(function, values, function)
+        results = (machine or Machine()).call(function, values, function)
     return [x.to_array(function) if isinstance(x, MemRef) else x for x in results]
 
 
@@ -97,6 +102,7 @@ class Machine:
         self.symbols: Memo = {}  # for `lookup_symbol`
         self.globals: dict[Operation, MemRef] = {}
         self.scope = Lifetime()  # that of the stack memory allocated now
+        self.cycles = 0  # spent in pipelines; all else takes no time
         self._depth = 0
         self._functions: dict[func.Func, Body] = {}
 

@@ -1,0 +1,1 @@
+"""From affine loops to hardware pipelines, and the check of a pipeline's timing."""
