@@ -56,6 +56,7 @@ class _Driver:
             from .expectations import compare
 
             for error in compare(self.source, self.held_back, mode == "only-expected"):
+                self.has_failed = True
                 self._show(error)
         # The parts that worked are worth seeing, but must not take the place of a whole file.
         if not self.has_failed or settings["o"] == "-":
@@ -75,11 +76,11 @@ class _Driver:
             with timings.measure("print"):
                 return self._to_text(module)
         except LoopwrightError as error:
+            self.has_failed |= not self.settings["verify-diagnostics"]
             self.context.report(error.diagnostic)
             return ""
 
     def _show(self, diagnostic: Diagnostic) -> None:
-        self.has_failed |= diagnostic.severity == "error"
         print(diagnostic, file=sys.stderr)
 
     def _observe(self, moment: str, pass_: Pass, op: Operation) -> None:

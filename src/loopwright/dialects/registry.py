@@ -10,7 +10,7 @@ from loopwright.syntax.dialect import Dialect
 # Each is a module or package here, with a `DIALECT`.
 OURS = (
     *("affine", "arith", "builtin", "cf", "func", "llvm", "math", "memref", "scf", "ub", "vector"),
-    "gpu",
+    *("gpu", "linalg"),
     *("loopschedule", "ssp"),  # CIRCT's
     "cuda_tile",  # NVIDIA's
 )
@@ -19,7 +19,7 @@ OURS = (
 # no --allow-unregistered-dialect.
 UPSTREAM = """
     acc amdgpu amx arm_neon arm_sme arm_sve async bufferization complex dlti emitc index irdl
-    linalg ml_program mpi nvgpu nvvm omp pdl pdl_interp ptr quant rocdl shape shard smt
+    ml_program mpi nvgpu nvvm omp pdl pdl_interp ptr quant rocdl shape shard smt
     sparse_tensor spirv tensor test tosa transform wasmssa x86vector xegpu xevm
 """
 

@@ -14,7 +14,8 @@ from typing import Any
 
 from loopwright.dialects import arith
 from loopwright.dialects.affine.dialect import AffineOp
-from loopwright.dialects.base import is_registered
+from loopwright.dialects.arith.laws import commutes
+from loopwright.dialects.base import constant_of, is_pure, is_registered
 from loopwright.ir.attributes import Attribute
 from loopwright.ir.core import Block, Operation, Value
 
@@ -51,6 +52,29 @@ def canonicalize(root: Operation) -> None:
             RULES[op.name](op, worklist)
     # No rule asks whether a value is used, so removing dead code gives none of them more to do.
     remove_dead_code(root)
+
+
+def fold_constants(root: Operation) -> None:
+    """The light cleanup that MLIR gives a rewrite. Loops, ifs and affine maps keep their shape."""
+    worklist = Worklist(root)
+    constants = _ConstantPool(worklist)
+    for op in worklist:
+        if isinstance(op, arith.Constant):
+            constants.adopt(op)
+        elif not _fold(op, worklist) and isinstance(op, arith.Elementwise):
+            _put_constant_last(op)
+    for op in reversed(root.walk()[1:]):
+        if not op.regions and is_pure(op) and not any(value.is_used for value in op.results):
+            op.erase()
+
+
+def _put_constant_last(op: arith.Elementwise) -> None:
+    if [constant_of(operand) is not None for operand in op.operands] != [True, False]:
+        return
+    if isinstance(op, arith.CmpI):
+        op.swap_operands()
+    elif commutes(op):
+        op.set_operands(op.operands[::-1])
 
 
 def _fold(op: Operation, worklist: Worklist) -> bool:

@@ -4,7 +4,17 @@
 ops of a dialect their meanings, by decorating functions with `runs` or `prepares`.
 """
 
-from . import affine, arith, control, memref, transfers, vector, views  # noqa: F401
+from . import (  # noqa: F401
+    affine,
+    arith,
+    control,
+    linalg,
+    loopschedule,
+    memref,
+    transfers,
+    vector,
+    views,
+)
 from .machine import interpret
 
 __all__ = ["interpret"]

@@ -13,7 +13,7 @@ from loopwright.backends.calling import Array
 from loopwright.dialects import arith, reductions
 from loopwright.ir.attributes import Attribute, DenseElementsAttr, FloatAttr, IntegerAttr
 from loopwright.ir.core import Operation, Value
-from loopwright.ir.types import ScalarType, TensorType, Type, VectorType, element_type
+from loopwright.ir.types import MemRefType, ScalarType, TensorType, Type, VectorType, element_type
 
 from .machine import Frame, Machine, Step, assign, prepares, read, runs
 from .memory import zero
@@ -42,7 +42,7 @@ def constant(op: arith.Constant, frame: Frame) -> Any:
 
 @runs("ub.poison", "llvm.mlir.undef")
 def undefined(op: Operation, frame: Frame) -> Any:
-    if not isinstance(element_type(op.result.type), ScalarType):
+    if not isinstance(element_type(op.result.type), ScalarType | MemRefType):
         raise calling.cannot_run(op)
     return zero(op.result.type)
 

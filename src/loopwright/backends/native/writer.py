@@ -65,7 +65,8 @@ def literal(kind: Kind, text: object) -> Operand:
 
 
 def zero(kind: Kind) -> Operand:
-    return Operand(kind, "zeroinitializer" if kind.lanes or kind.is_float else "0")
+    is_integer = not (kind.lanes or kind.is_float or kind == POINTER)
+    return Operand(kind, "0" if is_integer else "zeroinitializer")
 
 
 def vector_literal(kind: Kind, lanes: Iterable[object]) -> Operand:

@@ -100,6 +100,12 @@ class CmpI(Comparison):
     predicates = tuple(INTEGER_RELATIONS)
     shape = Shape(operands=2, results=1, properties={"predicate": numbered(predicates, I64)})
 
+    def swap_operands(self) -> None:
+        """Write `a < b` as `b > a`."""
+        mirrored = self.predicate.translate(str.maketrans("lg", "gl"))
+        self.properties["predicate"] = IntegerAttr(self.predicates.index(mirrored))
+        self.set_operands(self.operands[::-1])
+
     def _specialize(self, operand: Any, result: Any) -> Function:
         holds = INTEGER_RELATIONS[self.predicate]
         read = integers.reader(operand.width, is_signed=not self.predicate.startswith("u"))

@@ -7,8 +7,8 @@ from loopwright.ir.core import Operation
 from loopwright.ir.types import I1, IntegerType, Type, element_type
 
 from ..translator import Rule, Translator
-from ..values import UnsupportedError, constant, kind_of, number, take_apart
-from ..writer import Operand, Writer
+from ..values import UnsupportedError, constant, kind_of, part_kinds, take_apart
+from ..writer import Operand, Writer, zero
 from . import floats, integers
 
 
@@ -46,8 +46,9 @@ def bitcast(code: Translator, op: Operation) -> Operand:
     return code.cast("bitcast", code.operand(op.operands[0]), kind)
 
 
-def _zero(code: Translator, op: Operation) -> Operand:
-    return number(kind_of(op.result.type), 0)
+def _zero(code: Translator, op: Operation) -> None:
+    """As a memref, that is one whose buffer is empty."""
+    code.bind(op.results, [zero(kind) for kind in part_kinds(op.result.type)])
 
 
 RULES: dict[str, Rule] = {
