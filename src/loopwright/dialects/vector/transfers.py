@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple, Self
 
 from loopwright.dialects.declared import Declared, Properties, Types
 from loopwright.dialects.fields import Array, Operand, Operands, OptionalOperand, Property
@@ -11,7 +11,7 @@ from loopwright.dialects.kinds import ANY_TYPE, VECTOR, TypeKind
 from loopwright.dialects.shape import OPTIONAL
 from loopwright.ir.affine import AffineConstant, AffineDim, AffineMap
 from loopwright.ir.attributes import ArrayAttr, IntegerAttr
-from loopwright.ir.core import Effect
+from loopwright.ir.core import Effect, Value
 from loopwright.ir.types import (
     I1,
     MemRefType,
@@ -29,6 +29,22 @@ SHAPED = TypeKind(
     "a ranked memref or tensor",
     lambda type_: isinstance(type_, MemRefType | TensorType) and type_.shape is not None,
 )
+
+
+class Line(NamedTuple):
+    """Elements from `indices` on along one axis. Unless there is a mask, all are in range."""
+
+    memref: Value
+    indices: Sequence[Value]
+    axis: int
+    mask: Value | None
+
+    @property
+    def properties(self) -> Properties:
+        return {
+            "permutation_map": AffineMap(len(self.indices), 0, (AffineDim(self.axis),)),
+            "in_bounds": ArrayAttr((IntegerAttr(int(not self.mask), I1),)),
+        }
 
 
 class Transfer(Declared):
@@ -107,6 +123,12 @@ class TransferRead(Transfer):
     syntax = " $memref[$indices], $padding{, $mask} attributes : type(memref), type(result)"
 
     @classmethod
+    def along(cls, type_: VectorType, padding: Value, line: Line) -> Self:
+        memref, indices, _, mask = line
+        masks = [mask] if mask else []
+        return cls.assemble(memref, indices, padding, masks, result=type_, **line.properties)
+
+    @classmethod
     def implied_types(cls, types: Types, properties: Properties) -> Types:
         shaped = types["memref"]
         return {"padding": shaped.element, "mask": _mask_type(shaped, types["result"], properties)}
@@ -122,6 +144,12 @@ class TransferWrite(Transfer):
     result_count = OPTIONAL
     syntax = " $stored, $memref[$indices]{, $mask} attributes : type(stored), type(memref)"
     is_write = True
+
+    @classmethod
+    def along(cls, value: Value, line: Line) -> Self:
+        memref, indices, _, mask = line
+        masks = [mask] if mask else []
+        return cls.assemble(value, memref, indices, masks, result=None, **line.properties)
 
     @classmethod
     def implied_types(cls, types: Types, properties: Properties) -> Types:

@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
+from typing import Literal
+
 from loopwright.analysis.forms import Forms
 from loopwright.dialects import affine, arith, memref, scf
 from loopwright.dialects.base import MemoryAccess, is_pure, is_speculatable
+from loopwright.dialects.memref.layouts import type_of
 from loopwright.ir.attributes import strided_layout
 from loopwright.ir.core import Block, Operation, Value
 from loopwright.ir.linear import Linear
-from loopwright.ir.types import MemRefType, ScalarType, Type
+from loopwright.ir.types import ScalarType, Type
 
 from ..refusal import Refusal
 
 PlainAccess = affine.Load | affine.Store | memref.Load | memref.Store
 Branch = affine.If | scf.If
+Walk = Literal["row", "column", "scattered"]  # the last is anywhere in one row
 
 
 def is_vector_element(type_: Type) -> bool:
@@ -24,10 +28,12 @@ def is_vector_element(type_: Type) -> bool:
 class Lanes:
     """A value is uniform (the same in all lanes), or steps by a constant, or just varies."""
 
-    def __init__(self, loop: affine.For) -> None:
+    def __init__(self, loop: affine.For, may_scatter: bool = False) -> None:
+        """`may_scatter` allows accesses whose lanes are not neighbours in memory."""
         self.loop = loop
+        self.may_scatter = may_scatter
         self._forms = Forms()
-        self._varying = {loop.iv}
+        self._varying = {loop.iv, *loop.iter_args}
         self._strides = {loop.iv: 1}
         for op in filter(self.varies, loop.walk()[1:]):
             self._varying.update(op.results)
@@ -56,11 +62,30 @@ class Lanes:
     def diverges(self, branch: Branch) -> bool:
         return any(map(self.varies, branch.operands))
 
+    def axis(self, op: PlainAccess) -> int | None:
+        """The axis along which an access moves from lane to lane, if there is just one."""
+        moving = [axis for axis, form in enumerate(op.subscripts) if self.stride(form) != 0]
+        return moving[0] if len(moving) == 1 and not self.varies(op.memref) else None
+
+    def walk(self, op: PlainAccess) -> Walk | None:
+        """How the lanes of an access lie in memory, if some vector op can reach them."""
+        type_, axis = type_of(op.memref), self.axis(op)
+        if axis is None or None in op.subscripts or not is_vector_element(type_.element):
+            return None
+        form, layout = op.subscripts[axis], strided_layout(type_)
+        is_in_row = axis == type_.rank - 1 and layout is not None and layout.strides[-1] == 1
+        if (stride := self.stride(form)) == 1:
+            return "row" if is_in_row else "column"
+        is_known = stride is not None or (form and isinstance(form.as_term, Value))
+        return "scattered" if is_in_row and is_known else None
+
 
 def check_lanes(lanes: Lanes) -> Refusal | None:
     loop = lanes.loop
-    if loop.inits or loop.step != 1:
-        return Refusal("it carries a value" if loop.inits else "its step is not 1", loop.location)
+    if loop.step != 1:
+        return Refusal("its step is not 1", loop.location)
+    if None in loop.lower + loop.upper:
+        return Refusal("its bounds are not linear", loop.location)
     return _check_block(lanes, loop.body, may_be_idle=False)
 
 
@@ -88,10 +113,11 @@ def _obstacle(lanes: Lanes, op: Operation, may_be_idle: bool) -> str | None:
     if not all(isinstance(result.type, ScalarType) for result in op.results):
         return f"the result of '{op.name}' does not fit in a lane"
     if isinstance(op, PlainAccess):
-        return (
-            None if _is_contiguous(lanes, op) else "neighbouring lanes are not neighbours in memory"
-        )
+        is_reached = (walk := lanes.walk(op)) == "row" or (walk and lanes.may_scatter)
+        return None if is_reached else "neighbouring lanes are not neighbours in memory"
     if isinstance(op, affine.For):
+        if None in op.lower + op.upper:
+            return "the bounds of this loop are not linear"
         is_even = not any(map(lanes.varies, op.lower_operands + op.upper_operands))
         return None if is_even else "the bounds of this loop differ from lane to lane"
     if isinstance(op, affine.If):
@@ -110,16 +136,3 @@ def _obstacle(lanes: Lanes, op: Operation, may_be_idle: bool) -> str | None:
 
 def _is_load(op: Operation) -> bool:
     return isinstance(op, MemoryAccess) and not op.is_write
-
-
-def _is_contiguous(lanes: Lanes, op: PlainAccess) -> bool:
-    type_ = op.memref.type
-    assert isinstance(type_, MemRefType)
-    layout = strided_layout(type_)
-    return (
-        not lanes.varies(op.memref)
-        and is_vector_element(type_.element)
-        and layout is not None
-        and layout.strides[-1:] == (1,)
-        and [lanes.stride(index) for index in op.subscripts] == [0] * (type_.rank - 1) + [1]
-    )

@@ -7,13 +7,16 @@ from collections.abc import Sequence
 from loopwright.analysis.domain import Facts
 from loopwright.dialects import affine, arith, vector
 from loopwright.dialects.affine.counter import extreme
+from loopwright.dialects.base import types_of
+from loopwright.dialects.reductions import arith_op, partial_start
+from loopwright.dialects.vector.words import FLOAT_COMBINERS, INTEGER_COMBINERS
 from loopwright.ir.builder import Builder
-from loopwright.ir.core import Value
+from loopwright.ir.core import Operation, Value
 from loopwright.ir.linear import Constraint, Linear
-from loopwright.ir.types import I1
+from loopwright.ir.types import I1, FloatType, VectorType
 
 from ..generation.indices import as_value
-from ..refusal import ScheduleError
+from ..refusal import Refusal, ScheduleError
 from ..remainder import linear_bounds, only_group, peel_remainder
 from .lanes import Lanes, check_lanes
 from .widen import Widener
@@ -29,27 +32,61 @@ def vectorize_loop(loop: affine.For, width: int, facts: Facts) -> None:
     Each lane does its own iteration's operations in their order, so no result changes.
     """
     lanes = Lanes(loop)
-    if refusal := check_lanes(lanes):
+    refusal = Refusal("it carries a value", loop.location) if loop.inits else check_lanes(lanes)
+    if refusal:
         raise ScheduleError(f"vectorize {loop.iv.name}", refusal)
+    widen_loop(lanes, width, facts)
+
+
+def widen_loop(lanes: Lanes, width: int, facts: Facts, reductions: Sequence[str] = ()) -> None:
+    """The rewrite itself. Each lane gathers its share of the carried values' `reductions`."""
+    loop, builder = lanes.loop, Builder.before(lanes.loop)
+    partials = []
+    for kind, init in zip(reductions, loop.inits, strict=True):
+        lane, type_ = partial_start(builder, kind, init), VectorType((width,), init.type)
+        partials.append(builder.add(vector.Broadcast.build(type_, lane)).result)
     start, (lower, _) = only_group(loop, width, facts), linear_bounds(loop)
     late_starts = [first for first in lower if start and not facts.proves(loop.body, start - first)]
     if start is None:
-        groups, start = peel_remainder(loop, width)
+        groups, start = peel_remainder(loop, width, partials)
+        widener = Widener(lanes, width, Linear.of(groups.iv), facts)
         body = Builder(groups.body, location=loop.location)
-        Widener(lanes, width, Linear.of(groups.iv), facts).write(body, None)
-        body.add(affine.Yield.build())
-    _write_partial_group(Widener(lanes, width, start, facts), loop, late_starts)
-    loop.erase()
+        groups.finish(widener.write(body, None, groups.iter_args))
+        partials = list(groups.results)
+    if loop.constant_trips != 0:
+        partials = _write_partial_group(Widener(lanes, width, start, facts), late_starts, partials)
+    totals = zip(reductions, partials, loop.inits, strict=True)
+    loop.replace([builder.add(_total(*parts)).result for parts in totals])
 
 
-def _write_partial_group(widener: Widener, loop: affine.For, late_starts: list[Linear]) -> None:
+def _total(kind: str, partials: Value, init: Value) -> Operation:
+    words = FLOAT_COMBINERS if isinstance(init.type, FloatType) else INTEGER_COMBINERS
+    (word,) = (word for word, name in words.items() if f"arith.{name}" == arith_op(kind))
+    return vector.Reduction.build(word, partials, init)
+
+
+def _write_partial_group(
+    widener: Widener, late_starts: list[Linear], carried: list[Value]
+) -> list[Value]:
     """`late_starts` are the lower bounds that may lie past the first lane."""
-    builder, facts, start = Builder.before(loop), widener.facts, widener.start
+    loop = widener.lanes.loop
+    builder = Builder.before(loop)
+    if widener.facts.runs_once_at_least(loop):
+        return widener.write(builder, _mask(builder, widener, late_starts), carried)
     lower, upper = linear_bounds(loop)
-    if not facts.runs_once_at_least(loop):
-        tests = [Constraint(end - first - 1) for first in lower for end in upper]
-        block = builder.add(affine.If.build(tests)).then_block
-        builder = Builder.before(Builder(block, location=loop.location).add(affine.Yield.build()))
+    tests = [Constraint(end - first - 1) for first in lower for end in upper]
+    branch = builder.add(affine.If.build(tests, types_of(carried), has_else=bool(carried)))
+    inside = Builder(branch.then_block, location=loop.location)
+    yielded = widener.write(inside, _mask(inside, widener, late_starts), carried)
+    inside.add(affine.Yield.build(yielded))
+    if branch.else_block:
+        Builder(branch.else_block, location=loop.location).add(affine.Yield.build(carried))
+    return list(branch.results)
+
+
+def _mask(builder: Builder, widener: Widener, late_starts: list[Linear]) -> Value | None:
+    loop, facts, start = widener.lanes.loop, widener.facts, widener.start
+    _, upper = linear_bounds(loop)
 
     def lanes_below(kind: str, bounds: Sequence[Linear]) -> Value:
         count = extreme(builder, kind, [bound - start for bound in bounds])
@@ -62,4 +99,4 @@ def _write_partial_group(widener: Widener, loop: affine.For, late_starts: list[L
     if late_starts:
         started = widener.negated(builder, lanes_below("max", late_starts))
         mask = arith.binary(builder, "andi", mask, started) if mask else started
-    widener.write(builder, mask)
+    return mask

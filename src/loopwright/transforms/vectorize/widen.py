@@ -7,6 +7,7 @@ from functools import reduce
 
 from loopwright.analysis.domain import Facts
 from loopwright.dialects import affine, arith, scf, vector
+from loopwright.dialects.vector.transfers import Line
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Block, Operation, Value
 from loopwright.ir.linear import Constraint, Linear
@@ -28,10 +29,19 @@ class Widener:
         self.scalars: dict[Value, Value] = {}  # uniform values, and lane 0 of those that step
         self.vectors: dict[Value, Value] = {}
 
-    def write(self, builder: Builder, mask: Value | None) -> None:
-        """`mask` says which lanes are active, unless all are. At least one must be."""
-        self.scalars[self.lanes.loop.iv] = as_value(builder, self.start)
-        self._block(builder, self.lanes.loop.body, mask)
+    def write(self, builder: Builder, mask: Value | None, carried: Sequence[Value]) -> list[Value]:
+        """`mask` says which lanes are active, unless all are. At least one must be.
+
+        Each lane carries values of its own. Returns those that the group leaves.
+        """
+        loop = self.lanes.loop
+        self.scalars[loop.iv] = as_value(builder, self.start)
+        self.vectors |= zip(loop.iter_args, carried, strict=True)
+        yielded = self._block(builder, loop.body, mask)
+        if not mask:
+            return yielded
+        choices = zip(yielded, carried, strict=True)
+        return [builder.add(arith.Select.build(mask, *choice)).result for choice in choices]
 
     def vector_of(self, type_: Type) -> VectorType:
         return VectorType((self.width,), type_)
@@ -95,6 +105,14 @@ class Widener:
         subscripts = [self._at_first_lane(form) for form in op.subscripts]
         stored = self._vectors(builder, [op.stored])[0] if op.is_write else None
         type_ = self.vector_of((op.stored if op.is_write else op.result).type)
+        if (walk := self.lanes.walk(op)) == "scattered":
+            return self._scattered(builder, op, stored, mask)
+        if walk == "column":
+            indices = [as_value(builder, form) for form in subscripts]
+            line = Line(op.memref, indices, self.lanes.axis(op) or 0, mask)
+            if stored:
+                return vector.TransferWrite.along(stored, line)
+            return vector.TransferRead.along(type_, arith.constant(builder, 0, type_.element), line)
         if mask and not stored and self._all_lanes_are_in_range(op):
             mask = None
         if not mask and isinstance(op, affine.Load | affine.Store):
@@ -111,6 +129,23 @@ class Widener:
         if stored:
             return vector.Store.build(stored, op.memref, indices)
         return vector.Load.build(type_, op.memref, indices)
+
+    def _scattered(
+        self, builder: Builder, op: PlainAccess, stored: Value | None, mask: Value | None
+    ) -> Operation:
+        *row, last = op.subscripts
+        assert last
+        if isinstance(value := last.as_term, Value):
+            (offsets,) = self._vectors(builder, [value])
+        else:
+            first = as_value(builder, self._at_first_lane(last))
+            offsets = self._spread(builder, first, self.lanes.stride(last) or 0)
+        start = [as_value(builder, self._at_first_lane(form)) for form in (*row, Linear.of(0))]
+        mask = mask or arith.constant(builder, 1, self.vector_of(I1))
+        if stored:
+            return vector.Scatter.build(stored, op.memref, start, offsets, mask)
+        zeros = arith.constant(builder, 0, self.vector_of(op.result.type))
+        return vector.Gather.build(op.memref, start, offsets, mask, zeros)
 
     def _all_lanes_are_in_range(self, op: PlainAccess) -> bool:
         """Then a load needs no mask, and rows with different masks can share it."""
