@@ -27,6 +27,7 @@ from loopwright.transforms.parallel import make_sequential
 
 from . import cost
 from .blocking import block_contractions
+from .boundaries import clear_boundaries
 from .inner_loops import order_inner_loops, speed_up_inner_loop
 from .plan import Plan
 from .scratch import expand_scratch
@@ -92,6 +93,7 @@ def _compile(module: Operation, options: Options | None, is_guarded: bool) -> li
         make_sequential(function)
         if options:
             hoist_invariants(function)
+            remarks += clear_boundaries(function)
         pending = _outermost_loops(function)
         while pending:
             loop = pending.pop(0)

@@ -10,7 +10,8 @@ from .context import Context
 
 
 def split(op: Operation, context: Context, split_threshold: int, extended: bool) -> None:
-    for remark in split_loops(op, Policy(split_threshold, extended)):
+    done, refused = split_loops(op, Policy(split_threshold, extended))
+    for remark in *done, *refused:
         context.remark(remark)
 
 

@@ -17,9 +17,10 @@ LOGIC = ("andi", "ori", "xori")
 
 
 def is_branch(op: Operation) -> bool:
-    """Whether the op chooses by its first operand, a scalar boolean."""
-    is_choice = isinstance(op, scf.If | cuda_tile.If) or name_of(op) == "select"
-    return is_choice and width_of(op.operands[0]) == 1
+    """Whether the op is an `if`, or a select with one condition for all lanes."""
+    return isinstance(op, Conditional) or (
+        name_of(op) == "select" and width_of(op.operands[0]) == 1
+    )
 
 
 def decide(comparison: Operation, truth: bool, only: Collection[Operation] | None = None) -> None:

@@ -91,6 +91,16 @@ def _cut_between(loop: ForLoop, stop: Value, start: Value) -> ForLoop:
     return first
 
 
+def _may_be_any(bound: Linear) -> bool:
+    """Whether a value may be at its type's limits. An index that we see computed is not."""
+    (value,) = bound.values()
+    if value.type != INDEX:
+        return True
+    owner = value.block and value.block.parent
+    is_counted = isinstance(owner, ForLoop) and value is owner.iv
+    return not is_counted and Forms().of(value) == bound
+
+
 # Loops whose bounds are values, which wrap round
 
 
@@ -100,9 +110,9 @@ def _within_type(loop: ForLoop, counter: Counter, point: Linear, is_direct: bool
     if not point.terms:
         return Linear.of(max(least, min(point.constant, greatest)))
     if is_direct:
-        if not point.constant:
-            return point
-        return Linear.of(counter.value(counter.minimum([point - 1, Linear.of(greatest - 1)]) + 1))
+        if point.constant and (loop.is_unsigned or _may_be_any(point - 1)):
+            point = counter.minimum([point - 1, counter.stop - 1]) + 1
+        return Linear.of(counter.value(point))
     wide, (low, high) = Wide(loop), Intervals(loop).of(point)
     value, is_narrow = wide.value(point), counter.width < 64
     if low < least and (is_narrow or loop.is_unsigned):
@@ -141,13 +151,14 @@ def _affine_bounds(loop: affine.For, point: Linear) -> tuple[list[Linear], list[
         upper = [counter.stop]
     origin = lower[0]
     if origin.terms and step > 1:
-        point = _clamped(point, -FAR, FAR)
+        point = _clamped(point, FAR)
     start = origin + (point - origin).ceildiv(step) * step
-    return [*lower, _clamped(start, *counter.limits)], [*upper, _clamped(point, *counter.limits)]
+    greatest = counter.limits[1]  # a map cannot spell the least integer
+    return [*lower, _clamped(start, greatest)], [*upper, _clamped(point, greatest)]
 
 
-def _clamped(form: Linear, least: int, greatest: int) -> Linear:
-    return form if form.terms else Linear.of(max(least, min(form.constant, greatest)))
+def _clamped(form: Linear, limit: int) -> Linear:
+    return form if form.terms else Linear.of(max(-limit, min(form.constant, limit)))
 
 
 def _in_affine_values(loop: affine.For, point: Linear, is_direct: bool) -> Linear:
@@ -156,20 +167,25 @@ def _in_affine_values(loop: affine.For, point: Linear, is_direct: bool) -> Linea
     invalid = [value for value in point.values() if not affine.is_valid_dim(value, loop)]
     point = point.substitute({v: forms.of(v) for v in invalid if v.type == INDEX})
     point = point.substitute({v: _as_index(v) for v in point.values() if v.type != INDEX})
-    bound = (point - point.constant).as_term
-    if not (is_direct and isinstance(bound, Value)) or (point.constant <= 0 and loop.step == 1):
-        return point
-    # Loop variables and the results of index arithmetic are taken to be small.
-    may_be_any = affine.is_valid_symbol(bound, loop) and forms.of(bound) == Linear.of(bound)
-    return _held_back(loop, Linear.of(bound)) + point.constant if may_be_any else point
+    bound = point - point.constant
+    is_computed = point.constant > 0 or loop.step > 1
+    if is_direct and is_computed and isinstance(bound.as_term, Value) and _may_be_any(bound):
+        return _held_back(loop, bound) + point.constant
+    return point
 
 
 def _held_back(loop: affine.For, bound: Linear) -> Linear:
-    """A symbol that cuts where `bound` does, but with which affine arithmetic cannot overflow."""
+    """A value that cuts where `bound` does, but with which affine arithmetic cannot overflow."""
+
+    def symbolic(forms: list[Linear | None], otherwise: int) -> Linear:
+        for form in filter(None, forms):
+            if all(affine.is_valid_symbol(value, loop) for value in form.values()):
+                return form
+        return Linear.of(otherwise)
+
     counter = loop.counter()
-    if loop.step == 1:
-        return counter.minimum([bound, Linear.of(counter.limits[1] - 1)])
-    return counter.maximum([counter.minimum([bound, Linear.of(FAR)]), Linear.of(-FAR)])
+    bound = counter.minimum([bound, symbolic(loop.upper, FAR)])
+    return bound if loop.step == 1 else counter.maximum([bound, symbolic(loop.lower, -FAR) - 1])
 
 
 def _as_index(value: Value) -> Linear:

@@ -11,7 +11,7 @@ Iterations keep their order, so no dependence can stand in the way.
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import filterfalse
 from typing import NamedTuple
@@ -32,10 +32,11 @@ from .cut import cut, cut_like_upstream, with_numbers
 from .growth import Budget, outermost
 from .invariants import ops_within
 from .payoff import pays, threshold_of
-from .scalars import name_of, width_of
+from .scalars import name_of
 from .wrapping import IV, Fit, Intervals, write_test
 
 MAX_PIECES = 32  # of one loop
+MAX_CONDITION_PARTS = 128  # of one branch; any beyond these are not looked at
 
 
 class Test(NamedTuple):
@@ -55,19 +56,29 @@ class Policy:
         """One cut, for an `if` on one inequality between the variable itself and a value."""
         return isinstance(loop, cuda_tile.For) and not self.is_extended
 
+    def objection(self, loop: ForLoop, branch: Operation, test: Test) -> str | None:
+        """Why not to cut for a test that a branch depends on, though that is possible."""
+        is_if = isinstance(branch, cuda_tile.If) and branch.condition.op is test.op
+        is_plain = is_if and test.stretch.is_direct and len(test.stretch.ends) == 1
+        return "that takes the option 'extended'" if self.is_basic(loop) and not is_plain else None
 
-def split_loops(root: Operation, policy: Policy) -> list[Diagnostic]:
-    """Split all the loops inside `root`, from the outside in. The remarks say what was done."""
-    remarks: dict[Diagnostic, None] = {}  # the copies of a loop would all say the same
+
+class Remarks(NamedTuple):
+    done: list[Diagnostic]
+    refused: list[Diagnostic]
+
+
+def split_loops(root: Operation, policy: Policy) -> Remarks:
+    """Split all the loops inside `root`, from the outside in."""
+    remarks = Remarks([], [])
     for nest in loops_in(root):
         pending, budget = deque([nest]), Budget(nest)
         while pending:
-            loop = pending.popleft()
-            splitter = Splitter(loop, policy, budget)
-            pending += [inner for piece in splitter.run() for inner in loops_in(piece)]
-            remarks |= dict.fromkeys(splitter.remarks)
-    legalize(root)
-    return list(remarks)
+            pieces = Splitter(pending.popleft(), policy, budget, remarks).run()
+            pending += [inner for piece in pieces for inner in loops_in(piece)]
+    if remarks.done:
+        legalize(root)
+    return Remarks(*(list(dict.fromkeys(part)) for part in remarks))  # copies say the same
 
 
 def loops_in(root: Operation) -> list[ForLoop]:
@@ -77,32 +88,29 @@ def loops_in(root: Operation) -> list[ForLoop]:
 
 def check_split(conditions: Conditions, policy: Policy) -> tuple[list[Test], list[Refusal]]:
     """The tests that are worth cutting the loop for, and why the other conditions are not."""
-    loop, is_basic = conditions.loop, policy.is_basic(conditions.loop)
-    tests, refusals = [], []
-    seen: set[Value] = set()
-    for branch in ops_within(loop):
-        if not (is_branch(branch) or isinstance(branch, affine.If)):
-            continue
-        threshold = threshold_of(branch, loop, policy.threshold)
-        outcomes: list[Test | str]
-        if not threshold:
-            outcomes = ["splitting is turned off"]
-        elif not pays(branch, threshold):
-            outcomes = [f"each branch has fewer than {threshold} ops, and none that is heavy"]
-        elif isinstance(branch, affine.If):
-            outcomes = list(_constraint_tests(conditions, branch))
-        else:
-            outcomes = list(_comparison_tests(conditions, branch.operands[0], seen))
-        for outcome in outcomes:
+    tests: dict[tuple[Operation, int], Test] = {}
+    refusals = []
+    for branch in filter(is_branch, ops_within(conditions.loop)):
+        for outcome in _tests_of(branch, conditions, policy):
             if isinstance(outcome, str):
                 refusals.append(Refusal(outcome, branch.location))
-            elif is_basic and not _is_basic(outcome, branch):
-                refusals.append(Refusal("that takes the option 'extended'", branch.location))
+            elif objection := policy.objection(conditions.loop, branch, outcome):
+                refusals.append(Refusal(objection, branch.location))
             else:
-                tests.append(outcome)
-        if is_basic:
-            seen.clear()  # a comparison that is refused for one branch may suit the next
-    return tests, refusals
+                tests[outcome.op, outcome.number] = outcome
+    return list(tests.values()), refusals
+
+
+def _tests_of(branch: Operation, conditions: Conditions, policy: Policy) -> Iterable[Test | str]:
+    """For each part of the branch's condition its test, or why there is none."""
+    threshold = threshold_of(branch, conditions.loop, policy.threshold)
+    if not threshold:
+        return ["splitting is turned off"]
+    if not pays(branch, threshold):
+        return [f"each branch has fewer than {threshold} ops, and none that is heavy"]
+    if isinstance(branch, affine.If):
+        return _constraint_tests(conditions, branch)
+    return _comparison_tests(conditions, branch.operands[0])
 
 
 def _constraint_tests(conditions: Conditions, op: affine.If) -> Iterator[Test | str]:
@@ -112,27 +120,19 @@ def _constraint_tests(conditions: Conditions, op: affine.If) -> Iterator[Test | 
         yield Test(op, stretch, number) if stretch else why_not
 
 
-def _comparison_tests(
-    conditions: Conditions, condition: Value, seen: set[Value]
-) -> Iterator[Test | str]:
+def _comparison_tests(conditions: Conditions, condition: Value) -> Iterator[Test | str]:
     pending = [condition]
-    while pending:
+    for _ in range(MAX_CONDITION_PARTS):
+        if not pending:
+            return
         value = pending.pop()
-        if value in seen:
-            continue
-        seen.add(value)
         if value in conditions.invariants or not value.op:
             yield "the condition does not depend on the induction variable"
-        elif name_of(value.op) in (*LOGIC, "select") and width_of(value) == 1:
+        elif name_of(value.op) in (*LOGIC, "select"):
             pending += reversed(value.op.operands)
         else:
             stretch = conditions.of_comparison(value.op)
             yield stretch if isinstance(stretch, str) else Test(value.op, stretch)
-
-
-def _is_basic(test: Test, branch: Operation) -> bool:
-    is_if = isinstance(branch, cuda_tile.If) and branch.condition.op is test.op
-    return is_if and test.stretch.is_direct and len(test.stretch.ends) == 1
 
 
 @dataclass(frozen=True)
@@ -159,11 +159,11 @@ def _is_at_least(left: Linear, right: Linear) -> bool:
 class Splitter:
     """Cuts one loop again and again, until no piece holds a test that is worth a cut."""
 
-    def __init__(self, loop: ForLoop, policy: Policy, budget: Budget) -> None:
+    def __init__(self, loop: ForLoop, policy: Policy, budget: Budget, remarks: Remarks) -> None:
         self.loop = loop
         self.policy = policy
         self.budget = budget
-        self.remarks: list[Diagnostic] = []
+        self.remarks = remarks
         self._forms = Forms()
         self._intervals = Intervals(loop)
         self._count = 1
@@ -184,9 +184,7 @@ class Splitter:
         else:
             pieces = self._cut_everywhere()
         if len(pieces) > 1:
-            self.remarks.append(
-                Diagnostic("remark", f"split into {len(pieces)} loops", loop.location)
-            )
+            self.remarks.done.append(_remark(f"split into {len(pieces)} loops", loop))
         return pieces
 
     def _cut_once(self, conditions: Conditions, test: Test) -> list[ForLoop]:
@@ -239,6 +237,7 @@ class Splitter:
         conditions.invariants.hoist(v for fit in fits for v in fit.form.values() if v is not IV)
         if is_safe := write_test(piece.loop, fits):
             under_if(piece.loop, is_safe)
+            self.remarks.done.append(_remark("kept a copy for when arithmetic wraps", self.loop))
         return replace(piece, fits=frozenset(fits))
 
     def _settle(self, piece: Piece, tests: list[Test]) -> bool:
@@ -254,6 +253,8 @@ class Splitter:
                 decide_constraints(op, [truths.get(n) for n in range(len(op.constraints or ()))])
             else:
                 decide(op, truths[0])
+        if known and self._count == 1:
+            self.remarks.done.append(_remark("removed a test that the range decides", self.loop))
         return bool(known)
 
     def _truth(self, piece: Piece, stretch: Stretch) -> bool | None:
@@ -293,4 +294,8 @@ class Splitter:
         return True
 
     def _refuse(self, refusal: Refusal) -> None:
-        self.remarks.append(ScheduleError("split the loop", refusal).as_remark())
+        self.remarks.refused.append(ScheduleError("split the loop", refusal).as_remark())
+
+
+def _remark(message: str, loop: ForLoop) -> Diagnostic:
+    return Diagnostic("remark", message, loop.location)
