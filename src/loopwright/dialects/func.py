@@ -19,7 +19,7 @@ from loopwright.ir.types import FunctionType, Type
 from loopwright.syntax.attribute_parser import NO_ATTRIBUTES
 from loopwright.syntax.attribute_printer import type_text
 from loopwright.syntax.dialect import Dialect
-from loopwright.syntax.parser import Parser
+from loopwright.syntax.parser import Argument, Parser
 from loopwright.syntax.printer import Printer
 from loopwright.syntax.scopes import Name
 
@@ -31,7 +31,7 @@ from .symbols import VISIBILITIES, SymbolTable, lookup_symbol, visibility
 DIALECT = Dialect("func")
 
 # For each argument and each result, a dictionary of attributes.
-_ANNOTATIONS: dict[str, Kind] = dict.fromkeys(("arg_attrs", "res_attrs"), array_of(DictionaryAttr))
+ANNOTATIONS: dict[str, Kind] = dict.fromkeys(("arg_attrs", "res_attrs"), array_of(DictionaryAttr))
 
 
 class _Parameter(NamedTuple):
@@ -42,31 +42,17 @@ class _Parameter(NamedTuple):
     attributes: DictionaryAttr = NO_ATTRIBUTES
 
 
-def _is_function_type(value: Attribute) -> bool:
+def is_function_type(value: Attribute) -> bool:
     return isinstance(value, TypeAttr) and isinstance(value.value, FunctionType)
 
 
-@DIALECT.op("func")
-class Func(Op):
+class Function(Op):
+    """What the functions of all dialects share: a signature, and a body that stands alone."""
+
     __slots__ = ()
 
-    shape = Shape(
-        regions=1,
-        properties={"sym_name": StringAttr, "function_type": _is_function_type},
-        optional={"sym_visibility": visibility, "no_inline": UnitAttr, **_ANNOTATIONS},
-    )
-    default_dialect = "func"
     is_isolated = True
     is_affine_scope = True
-
-    @classmethod
-    def build(cls, symbol: str, type_: FunctionType) -> Self:
-        properties = {"sym_name": StringAttr(symbol), "function_type": TypeAttr(type_)}
-        return cls.create((), (), properties, [empty_body(type_.inputs)])
-
-    @property
-    def symbol(self) -> str:
-        return self.string("sym_name")
 
     @property
     def function_type(self) -> FunctionType:
@@ -79,52 +65,32 @@ class Func(Op):
         return not self.regions[0].blocks
 
     @property
-    def is_public(self) -> bool:
-        return "sym_visibility" not in self.properties or self.string("sym_visibility") == "public"
-
-    @property
     def body(self) -> Block:
         """The entry block."""
         return self.regions[0].blocks[0]
 
-    @classmethod
-    def parse(cls, parser: Parser, name: str) -> Self:
-        properties: dict[str, Attribute] = {}
-        if parser.token in VISIBILITIES:
-            properties["sym_visibility"] = StringAttr(parser.advance())
-        properties["sym_name"] = StringAttr(parser.symbol())
+    @staticmethod
+    def parse_signature(parser: Parser) -> tuple[dict[str, Attribute], list[Argument]]:
+        """`(%a: type) -> type`: the properties that it gives, and the arguments that it names."""
         inputs, results = _parse_inputs(parser), _parse_results(parser)
         type_ = FunctionType(tuple(p.type for p in inputs), tuple(p.type for p in results))
-        properties["function_type"] = TypeAttr(type_)
-        for key, parameters in zip(_ANNOTATIONS, (inputs, results), strict=True):
+        properties: dict[str, Attribute] = {"function_type": TypeAttr(type_)}
+        for key, parameters in zip(ANNOTATIONS, (inputs, results), strict=True):
             if any(parameter.attributes.entries for parameter in parameters):
                 properties[key] = ArrayAttr(tuple(p.attributes for p in parameters))
-        attributes = parser.keyword_attributes()
-        region = Region()
-        if parser.token == "{":
-            offset = parser.offset
-            region = parser.region([(p.name, p.type) for p in inputs if p.name])
-            if not region.blocks:
-                raise parser.error("expected non-empty function body", offset)
-        return cls(name, (), (), properties, attributes, [region])
+        return properties, [(p.name, p.type) for p in inputs if p.name]
 
-    def print(self, printer: Printer) -> str:
+    def print_signature(self, printer: Printer) -> str:
         type_ = self.function_type
-        text = f" {self.string('sym_visibility')}" if "sym_visibility" in self.properties else ""
         if self.is_declaration:
             inputs = list(map(printer.type, type_.inputs))
         else:
-            inputs = list(map(printer.argument, self.body.arguments))
-        text += f" {printer.symbol(self.symbol)}({self._annotate(printer, 'arg_attrs', inputs)})"
+            inputs = list(map(printer.argument, self.body.arguments[: len(type_.inputs)]))
+        text = f"({self._annotate(printer, 'arg_attrs', inputs)})"
         if "res_attrs" in self.properties and type_.results:
             results = list(map(printer.type, type_.results))
-            text += f" -> ({self._annotate(printer, 'res_attrs', results)})"
-        else:
-            text += printer.arrow_types(type_.results)
-        text += printer.keyword_attributes(self, "no_inline")
-        if self.is_declaration:
-            return text
-        return f"{text} {printer.region(self.regions[0], arguments=False)}"
+            return f"{text} -> ({self._annotate(printer, 'res_attrs', results)})"
+        return text + printer.arrow_types(type_.results)
 
     def _annotate(self, printer: Printer, key: str, parameters: list[str]) -> str:
         for number, attributes in enumerate(self._annotations(key)):
@@ -138,18 +104,71 @@ class Func(Op):
 
     def verify(self) -> None:
         type_ = self.function_type
-        if self.is_declaration:
-            self.require(not self.is_public, "symbol declaration cannot have public visibility")
-        else:
-            self.require_types("entry block arguments", self.body.arguments, type_.inputs)
         if isinstance(self.parent, Op) and not isinstance(self.parent, SymbolTable):
             raise self.error("must lie directly in a symbol table, such as a module")
-        for key, types in zip(_ANNOTATIONS, (type_.inputs, type_.results), strict=True):
+        for key, types in zip(ANNOTATIONS, (type_.inputs, type_.results), strict=True):
             annotations = self._annotations(key)
             if key in self.properties and len(annotations) != len(types):
                 raise self.error(f"expects '{key}' to have {len(types)} entries")
             if any("." not in name for item in annotations for name, _ in item.entries):
                 raise self.error("arguments and results may only have dialect attributes")
+
+
+@DIALECT.op("func")
+class Func(Function):
+    __slots__ = ()
+
+    shape = Shape(
+        regions=1,
+        properties={"sym_name": StringAttr, "function_type": is_function_type},
+        optional={"sym_visibility": visibility, "no_inline": UnitAttr, **ANNOTATIONS},
+    )
+    default_dialect = "func"
+
+    @classmethod
+    def build(cls, symbol: str, type_: FunctionType) -> Self:
+        properties = {"sym_name": StringAttr(symbol), "function_type": TypeAttr(type_)}
+        return cls.create((), (), properties, [empty_body(type_.inputs)])
+
+    @property
+    def symbol(self) -> str:
+        return self.string("sym_name")
+
+    @property
+    def is_public(self) -> bool:
+        return "sym_visibility" not in self.properties or self.string("sym_visibility") == "public"
+
+    @classmethod
+    def parse(cls, parser: Parser, name: str) -> Self:
+        properties: dict[str, Attribute] = {}
+        if parser.token in VISIBILITIES:
+            properties["sym_visibility"] = StringAttr(parser.advance())
+        properties["sym_name"] = StringAttr(parser.symbol())
+        signature, arguments = cls.parse_signature(parser)
+        attributes = parser.keyword_attributes()
+        region = Region()
+        if parser.token == "{":
+            offset = parser.offset
+            region = parser.region(arguments)
+            if not region.blocks:
+                raise parser.error("expected non-empty function body", offset)
+        return cls(name, (), (), properties | signature, attributes, [region])
+
+    def print(self, printer: Printer) -> str:
+        text = f" {self.string('sym_visibility')}" if "sym_visibility" in self.properties else ""
+        text += f" {printer.symbol(self.symbol)}{self.print_signature(printer)}"
+        text += printer.keyword_attributes(self, "no_inline")
+        if self.is_declaration:
+            return text
+        return f"{text} {printer.region(self.regions[0], arguments=False)}"
+
+    def verify(self) -> None:
+        if self.is_declaration:
+            self.require(not self.is_public, "symbol declaration cannot have public visibility")
+        else:
+            inputs = self.function_type.inputs
+            self.require_types("entry block arguments", self.body.arguments, inputs)
+        super().verify()
 
 
 def _parse_inputs(parser: Parser) -> list[_Parameter]:
@@ -208,7 +227,7 @@ class Call(Op):
         operands=ANY,
         results=ANY,
         properties={"callee": flat_symbol},
-        optional={"no_inline": UnitAttr, **_ANNOTATIONS},
+        optional={"no_inline": UnitAttr, **ANNOTATIONS},
     )
 
     @property
@@ -226,7 +245,7 @@ class Call(Op):
 
     def print(self, printer: Printer) -> str:
         call = f"{printer.symbol(self.callee)}({printer.values(self.operands)})"
-        attributes = printer.attributes(self, "no_inline", *_ANNOTATIONS)
+        attributes = printer.attributes(self, "no_inline", *ANNOTATIONS)
         return f" {call}{attributes} : {printer.signature(self)}"
 
     def verify_context(self, memo: Memo) -> None:
@@ -237,7 +256,7 @@ class Call(Op):
 class CallIndirect(Op):
     __slots__ = ()
 
-    shape = Shape(operands=at_least(1), results=ANY, optional=_ANNOTATIONS)
+    shape = Shape(operands=at_least(1), results=ANY, optional=ANNOTATIONS)
 
     @classmethod
     def parse(cls, parser: Parser, name: str) -> Self:
@@ -251,7 +270,7 @@ class CallIndirect(Op):
     def print(self, printer: Printer) -> str:
         callee, *arguments = self.operands
         call = f"{printer.value(callee)}({printer.values(arguments)})"
-        return f" {call}{printer.attributes(self, *_ANNOTATIONS)} : {printer.type(callee.type)}"
+        return f" {call}{printer.attributes(self, *ANNOTATIONS)} : {printer.type(callee.type)}"
 
     def verify(self) -> None:
         type_ = _type_of_call(self.operands[1:], self.results)

@@ -14,7 +14,7 @@ from loopwright.syntax.parser import Argument, Parser
 from loopwright.syntax.printer import Printer
 
 from .base import Op, PureOp, types_of
-from .control import Terminator, check_body, empty_body
+from .control import Conditional, Terminator, check_body, empty_body
 from .counter import Counter
 
 Bound = Sequence[Linear] | None  # the forms to take the max or min of; None leaves the bound as is
@@ -112,6 +112,18 @@ class ForLoop(PureOp):
     def yielded(self) -> tuple[Value, ...]:
         """The carried values as an iteration leaves them."""
         return self.body.terminator.operands
+
+    @property
+    def has_early_exit(self) -> bool:
+        """Whether a branch may end the iteration, so that the body cannot be written out."""
+        blocks = [self.body]
+        for block in blocks:
+            for op in block:
+                if isinstance(op, Conditional):
+                    if not all(isinstance(each.last, op.yield_op) for each in op.blocks()):
+                        return True
+                    blocks += op.blocks()
+        return False
 
     def set_inits(self, inits: Sequence[Value]) -> None:
         self._set_operands(self.control, inits)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -27,6 +28,16 @@ class Context:
         """Say what was done to a loop or why it was skipped, if the user asked to hear it."""
         if self.show_remarks:
             self.report(diagnostic)
+
+    @contextmanager
+    def skipping_if_refused(self) -> Iterator[None]:
+        """A transformation that is refused leaves its loop as it was, and a remark says why."""
+        from loopwright.transforms.refusal import ScheduleError
+
+        try:
+            yield
+        except ScheduleError as error:
+            self.remark(error.as_remark())
 
     def memory_of(self, function: Operation) -> MemoryModel:
         """It depends on the callers, so it is worked out for the whole module, once."""

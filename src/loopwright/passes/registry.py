@@ -349,7 +349,7 @@ _PASSES = (
     Pass("ssp-print", MODULE, "draw each ssp instance for Graphviz, on stderr", "ssp.print_graphs"),
     Pass(
         "affine-loop-tile",
-        FUNCTION,
+        GPU_OR_FUNCTION,
         "tile the outermost band of each nest",
         "reordering.tile_bands",
         options=(
@@ -361,7 +361,7 @@ _PASSES = (
     ),
     Pass(
         "affine-loop-strip-mine-and-sink",
-        FUNCTION,
+        GPU_OR_FUNCTION,
         "tile each outermost loop, and sink the loop within a tile into the inner loops",
         "reordering.strip_mine_and_sink",
         options=(
@@ -371,14 +371,14 @@ _PASSES = (
     ),
     Pass(
         "affine-loop-permute",
-        FUNCTION,
+        GPU_OR_FUNCTION,
         "reorder the innermost loops of each perfect nest",
         "reordering.permute",
         options=(_PERMUTATION,),
     ),
     Pass(
         "test-loop-permutation",
-        FUNCTION,
+        GPU_OR_FUNCTION,
         "upstream's name for affine-loop-permute",
         "reordering.permute",
         options=(_PERMUTATION,),
@@ -386,13 +386,13 @@ _PASSES = (
     ),
     Pass(
         "affine-loop-sink-sequential",
-        FUNCTION,
+        GPU_OR_FUNCTION,
         "in each perfect nest, move the loops that dependences cross inside the others",
         "reordering.sink_sequential",
     ),
     Pass(
         "affine-loop-skew",
-        FUNCTION,
+        GPU_OR_FUNCTION,
         "start inner loops later with each iteration of an outer one",
         "reordering.skew_loops",
         options=(
@@ -403,20 +403,20 @@ _PASSES = (
     ),
     Pass(
         "affine-loop-body-skew",
-        FUNCTION,
+        GPU_OR_FUNCTION,
         "delay the ops of a body by whole iterations, with a prologue and an epilogue",
         "reordering.skew_bodies",
         options=(Option("shifts", list_of(_OFFSET), (), "a delay for each op with an effect"),),
     ),
     Pass(
         "affine-loop-distribute",
-        FUNCTION,
+        GPU_OR_FUNCTION,
         "split each loop into as many loops as its dependences allow",
         "reordering.distribute",
     ),
     Pass(
         "affine-loop-fusion",
-        FUNCTION,
+        GPU_OR_FUNCTION,
         "fuse loops that share data, and shrink the buffers between them",
         "reordering.fuse",
         options=(
@@ -429,14 +429,14 @@ _PASSES = (
     ),
     Pass(
         "test-loop-fusion",
-        FUNCTION,
+        GPU_OR_FUNCTION,
         "upstream's name for maximal affine-loop-fusion",
         "reordering.fuse_all",
         options=(Option("test-loop-fusion-utilities", BOOLEAN, False, "fuse"),),
     ),
     Pass(
         "affine-parallelize",
-        FUNCTION,
+        GPU_OR_FUNCTION,
         "turn loops whose iterations are independent into affine.parallel",
         "reordering.parallelize",
         options=(

@@ -19,6 +19,8 @@ from loopwright.ir.types import INDEX
 from .refusal import Refusal, ScheduleError
 from .remainder import check_step
 
+ACTION = "coalesce these loops"
+
 
 def coalesce(band: Sequence[ForLoop]) -> ForLoop:
     """Replace nested loops, given outermost first, by one. The order of iterations stays.
@@ -31,7 +33,7 @@ def coalesce(band: Sequence[ForLoop]) -> ForLoop:
     known only at run time can leave affine ops that need `legalize`.
     """
     if refusal := check_coalesce(band):
-        raise ScheduleError("coalesce these loops", refusal)
+        raise ScheduleError(ACTION, refusal)
     outermost, innermost = band[0], band[-1]
     ahead = Builder.before(outermost)
     for op in _invariant_ops(band):
@@ -46,14 +48,17 @@ def coalesce(band: Sequence[ForLoop]) -> ForLoop:
     for loop, start, number in zip(band, starts, numbers, strict=True):
         if loop.iv.is_used:
             loop.iv.replace_uses(_variable(loop.counter(body), start, number, flat))
-    for old, new in zip(innermost.iter_args, flat.iter_args, strict=True):
-        new.name = old.name
-        old.replace_uses(new)
+    slots = _threaded_slots(innermost, outermost)
+    for slot, new in zip(slots, flat.iter_args, strict=True):
+        new.name = innermost.iter_args[slot].name
+        innermost.iter_args[slot].replace_uses(new)
     for loop in band:
+        for carried, init in zip(loop.iter_args, loop.inits, strict=True):
+            carried.replace_uses(init)  # the body still uses those that never change
         for op in loop.body.without_terminator():
             if op not in band:
                 body.add(op)
-    flat.finish(innermost.yielded)
+    flat.finish([innermost.yielded[slot] for slot in slots])
     outermost.replace(flat.results)
     return flat
 
@@ -70,10 +75,12 @@ def coalescible_band(outermost: ForLoop) -> tuple[list[ForLoop], Refusal | None]
 
 def check_coalesce(band: Sequence[ForLoop]) -> Refusal | None:
     for outer, inner in pairwise(band):
-        if refusal := _check_nesting(outer, inner) or check_threading(outer, inner):
+        if refusal := _check_nesting(outer, inner) or check_threading(outer, inner, band[0]):
             return refusal
     invariant = set(_invariant_ops(band))
     for loop in band:
+        if not isinstance(loop, affine.For | scf.For):
+            return Refusal(f"'{loop.name}' cannot count in an index", loop.location)
         if refusal := check_step(loop):
             return refusal
         if any(band[0].defines(value) and value.op not in invariant for value in loop.control):
@@ -86,15 +93,29 @@ def check_coalesce(band: Sequence[ForLoop]) -> Refusal | None:
     return None
 
 
-def check_threading(outer: ForLoop, inner: ForLoop) -> Refusal | None:
-    """Whether the two carry the same values, which only the inner loop's body sees."""
-    if list(inner.inits) != outer.iter_args or outer.yielded != inner.results:
+def check_threading(outer: ForLoop, inner: ForLoop, outermost: ForLoop) -> Refusal | None:
+    """Whether two loops of a band carry the same values, which only the inner one's body sees."""
+    ours, theirs = _threaded_slots(outer, outermost), _threaded_slots(inner, outermost)
+    handed = [(outer.iter_args[slot], outer.yielded[slot]) for slot in ours]
+    if handed != [(inner.inits[slot], inner.results[slot]) for slot in theirs]:
         return Refusal("the loops do not carry the same values", inner.location)
-    for value in outer.iter_args:
+    for value, _ in handed:
         if value in inner.control or value.users != [inner]:
             cause = "a carried value is used as it stood before the inner loop began"
             return Refusal(cause, inner.location)
     return None
+
+
+def _threaded_slots(loop: ForLoop, outermost: ForLoop) -> list[int]:
+    """The carried values, but for an inner loop's that only rename a value from outside."""
+    return [
+        slot
+        for slot, init in enumerate(loop.inits)
+        if loop is outermost
+        or loop.yielded[slot] is not loop.iter_args[slot]
+        or loop.results[slot].is_used
+        or outermost.defines(init)
+    ]
 
 
 def _check_nesting(outer: ForLoop, inner: ForLoop) -> Refusal | None:

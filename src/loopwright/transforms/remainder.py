@@ -56,6 +56,13 @@ def check_growth(loop: ForLoop, copies: int) -> Refusal | None:
     return None
 
 
+def check_copies(loop: ForLoop, copies: int) -> Refusal | None:
+    """Whether the body can be written out so many times, one after another."""
+    if copies and loop.has_early_exit:
+        return Refusal("a branch may end an iteration early", loop.location)
+    return check_growth(loop, copies)
+
+
 def check_groups(loop: ForLoop, size: int) -> Refusal | None:
     """Whether a loop can step over groups of `size` iterations, and hold that many bodies."""
     if size < 1:
@@ -64,7 +71,7 @@ def check_groups(loop: ForLoop, size: int) -> Refusal | None:
         return Refusal(f"it has fewer than {size} iterations", loop.location)
     if (loop.constant_step or 1) * size > loop.counter().limits[1]:
         return Refusal(f"{size} steps do not fit the type of its variable", loop.location)
-    return check_step(loop) or check_growth(loop, size)
+    return check_step(loop) or check_copies(loop, size)
 
 
 def peel_remainder(

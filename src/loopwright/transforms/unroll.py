@@ -17,7 +17,7 @@ from loopwright.ir.types import IntegerType
 
 from .dead_code import remove_if_unused
 from .refusal import Refusal, ScheduleError
-from .remainder import check_groups, check_growth, peel_remainder
+from .remainder import check_copies, check_groups, peel_remainder
 
 COPY_NUMBER = "unrolled_iteration"  # the attribute that `annotate` puts on the ops of each copy
 
@@ -36,19 +36,22 @@ def unroll(
     """
     trips = loop.constant_trips
     if trips is not None and (trips == factor or (trips < factor and unroll_cleanup)):
-        return unroll_fully(loop, annotate=annotate)
-    if factor == 1:
-        return None
+        unroll_fully(loop, annotate=annotate)
+    elif factor != 1:
+        _unroll_groups(loop, factor, annotate)
+        if unroll_cleanup and trips is not None:
+            unroll_fully(loop)
+        else:
+            promote_if_short(loop)
+
+
+def _unroll_groups(loop: ForLoop, factor: int, annotate: bool) -> None:
     if refusal := check_groups(loop, factor):
         raise ScheduleError(f"unroll this loop by {factor}", refusal)
     groups, _ = peel_remainder(loop, factor)
     counter = loop.counter(Builder(groups.body, location=loop.location))
     groups.finish(_write_copies(counter, Linear.of(groups.iv), factor, groups.iter_args, annotate))
     promote_if_short(groups)
-    if unroll_cleanup and trips is not None:
-        return unroll_fully(loop)
-    promote_if_short(loop)
-    return None
 
 
 def unroll_fully(loop: ForLoop, *, annotate: bool = False) -> None:
@@ -68,12 +71,12 @@ def unroll_fully(loop: ForLoop, *, annotate: bool = False) -> None:
 def check_unroll_fully(loop: ForLoop) -> Refusal | None:
     if (trips := loop.constant_trips) is None:
         return Refusal("its trip count is not a constant", loop.location)
-    return check_growth(loop, trips)
+    return check_copies(loop, trips)
 
 
 def promote_if_short(loop: ForLoop) -> bool:
     """Put the body in the place of a loop that runs once, and remove one that never runs."""
-    is_short = loop.constant_trips in (0, 1)
+    is_short = loop.constant_trips in (0, 1) and not loop.has_early_exit
     if is_short:
         unroll_fully(loop)
     return is_short

@@ -104,7 +104,7 @@ def _label(value: Value) -> str:
 
 
 def _validity_to_verify(op: Operation, memo: Memo) -> Validity | None:
-    """None inside an op that we do not know, for it may be a scope, as gpu.func is."""
+    """None inside an op that we do not know, for it may be a scope."""
     for outer in op.ancestors():
         if not isinstance(outer, Op):
             return None
