@@ -47,20 +47,29 @@ Bound = RecurrenceBound | ResourceBound
 
 def interval_bound(problem: Problem, graph: Graph) -> Bound | None:
     """What forces the greatest initiation interval, or None if nothing forces more than 1."""
-    bound: Bound | None = None
-    ii = 1
-    for resource, users in problem.users().items():
-        candidate = ResourceBound(resource, sum(task.operator.occupancy for task in users))
-        if candidate.ii > ii:
-            bound, ii = candidate, candidate.ii
-    while cycle := _cycle_longer_than(graph.recurrences, ii):
-        bound = RecurrenceBound(
-            tuple(graph.tasks[edge.source] for edge in cycle),
-            sum(edge.latency for edge in cycle),
-            sum(edge.distance for edge in cycle),
-        )
-        ii = bound.ii
-    return bound
+    demands = [
+        ResourceBound(resource, sum(task.operator.occupancy for task in users))
+        for resource, users in problem.users().items()
+    ]
+    busiest = max((each for each in demands if each.ii > 1), key=lambda each: each.ii, default=None)
+    return _longest_recurrence(graph.recurrences, busiest.ii if busiest else 1) or busiest
+
+
+def _longest_recurrence(graph: Graph, least: int) -> RecurrenceBound | None:
+    """By bisection, the one that needs the greatest interval, if that is over `least`."""
+    longest, trial, enough = None, least, graph.serial_length
+    while least < enough:
+        if cycle := _cycle_longer_than(graph, trial):
+            longest = RecurrenceBound(
+                tuple(graph.tasks[edge.source] for edge in cycle),
+                sum(edge.latency for edge in cycle),
+                sum(edge.distance for edge in cycle),
+            )
+            least = longest.ii
+        else:
+            enough = trial
+        trial = (least + enough) // 2
+    return longest
 
 
 def _cycle_longer_than(graph: Graph, ii: int) -> list[Edge] | None:
