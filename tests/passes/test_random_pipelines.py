@@ -64,6 +64,9 @@ PASSES = [
     "affine-data-copy-generate{fast-mem-capacity=1 fast-mem-space=0}",
     "affine-data-copy-generate{generate-dma fast-mem-capacity=1}",
     "affine-data-copy-generate{generate-dma skip-non-unit-stride-loops}",
+    "affine-data-copy-generate{generate-dma fast-mem-capacity=1},affine-pipeline-data-transfer",
+    "affine-loop-tile{tile-size=4},affine-data-copy-generate{generate-dma fast-mem-capacity=1},"
+    "affine-pipeline-data-transfer",
     "affine-data-copy{memref-filter}",
     "affine-data-copy{for-memref-region}",
 ]

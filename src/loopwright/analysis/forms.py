@@ -65,7 +65,7 @@ class Forms:
         step = loop.constant_step
         if (isinstance(loop, scf.For) and loop.is_unsigned) or not 0 < (step or 0) <= MAX_SCALE:
             return None
-        lower, upper = self._extremes(loop.lower, "max"), self._extremes(loop.upper, "min")
+        lower, upper = self.extremes(loop.lower, "max"), self.extremes(loop.upper, "min")
         return Range(lower, upper, step) if lower and upper and step else None
 
     def condition(self, op: affine.If | scf.If) -> list[Constraint] | None:
@@ -96,7 +96,7 @@ class Forms:
             return first - second
         return combine(OPERATORS[op.name], first, second) if op.name in OPERATORS else first
 
-    def _extremes(self, forms: Iterable[Linear | None], kind: str) -> list[Linear] | None:
+    def extremes(self, forms: Iterable[Linear | None], kind: str) -> list[Linear] | None:
         """Forms with the same min (or max) as `forms`, with min (or max) ops opened up."""
         pending, found = list(forms), dict[Linear, None]()
         for _ in range(MAX_TERMS):

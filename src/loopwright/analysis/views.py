@@ -50,14 +50,14 @@ def _through(
         return place
     if isinstance(view, memref.ReinterpretCast) and source.layout is None:
         offset = combine("+", forms(view.offsets)[0], _dot(at, forms(view.strides)))
-        return _delinearize(offset, source.shape) if offset else None
+        return delinearize(offset, source.shape) if offset else None
     if isinstance(view, memref.Transpose):
         return [at[view.order.index(axis)] for axis in range(source.rank)]
     if isinstance(view, memref.ExpandShape) and source.rank:
-        return [_linearize(at[run], result.shape[run]) for run in _runs(view.reassociation)]
+        return [linearize(at[run], result.shape[run]) for run in _runs(view.reassociation)]
     if isinstance(view, memref.CollapseShape) and result.rank:
         runs = zip(at, _runs(view.reassociation), strict=True)
-        parts = [_delinearize(index, source.shape[run]) if index else None for index, run in runs]
+        parts = [delinearize(index, source.shape[run]) if index else None for index, run in runs]
         return [index for part in parts if part for index in part] if all(parts) else None
     return None
 
@@ -80,12 +80,12 @@ def _dot(indices: Coordinates, strides: Sequence[Linear | None]) -> Linear | Non
     return total
 
 
-def _linearize(indices: Coordinates, shape: Sequence[Extent]) -> Linear | None:
+def linearize(indices: Coordinates, shape: Sequence[Extent]) -> Linear | None:
     strides = _row_major_strides(shape)
     return _dot(indices, [Linear.of(stride) for stride in strides]) if strides else None
 
 
-def _delinearize(offset: Linear, shape: Sequence[Extent]) -> list[Linear] | None:
+def delinearize(offset: Linear, shape: Sequence[Extent]) -> list[Linear] | None:
     if not (strides := _row_major_strides(shape)):
         return None
     inner = pairwise(strides)

@@ -7,10 +7,12 @@ from collections.abc import Iterable
 from loopwright.analysis.domain import Facts
 from loopwright.analysis.footprint import Footprint, Span
 from loopwright.analysis.queries import loops_by_depth, outermost_loops
-from loopwright.dialects import affine
 from loopwright.dialects.func import Func
 from loopwright.ir.diagnostics import Diagnostic
+from loopwright.transforms.canonicalize import fold_constants
 from loopwright.transforms.copies.options import CopyOptions
+from loopwright.transforms.copies.overlap import incoming_transfers, overlap_transfers
+from loopwright.transforms.copies.place import rewritable_accesses
 from loopwright.transforms.copies.stage import copy_footprint, generate_copies
 from loopwright.transforms.hoist import hoist_from_loop
 from loopwright.transforms.legalize import legalize
@@ -65,18 +67,32 @@ def copy_nests(
     options = CopyOptions(fast_space=0, capacity=capacity_kib and capacity_kib * KIB)
     for nest in outermost_loops(function):
         innermost, *_ = [[nest], *loops_by_depth(nest)][-1]
-        load = next((op for op in innermost.body if isinstance(op, affine.Load)), None)
+        load = next((op for op in rewritable_accesses([innermost]) if not op.is_write), None)
         if not (memref_filter or for_memref_region):
             _say(context, generate_copies([nest], memory, options))
         elif load and memref_filter:
             _say(context, generate_copies(nest.body, memory, options, only=load.memref))
         elif load:
-            try:
-                region = Footprint(Span([nest], memory, Facts()), load.memref, (load,))
+            users = [op for op in rewritable_accesses([nest]) if op.memref is load.memref]
+            # A store would leave a copy of only the load's region out of date.
+            accesses = tuple(users) if any(op.is_write for op in users) else (load,)
+            region = Footprint(Span([nest], memory, Facts()), load.memref, accesses)
+            with context.skipping_if_refused():
                 copy_footprint(region, memory, options)
-            except ScheduleError as error:
-                context.remark(error.as_remark())
     legalize(function)
+
+
+def pipeline_transfers(function: Func, context: Context) -> None:
+    loops = [loop for level in reversed(loops_by_depth(function)) for loop in level]
+    has_changed = False
+    for loop in filter(incoming_transfers, loops):
+        with context.skipping_if_refused():
+            refusals = overlap_transfers(loop, context.memory_of(function))
+            _explain(context, "start a transfer early", refusals)
+            has_changed = True
+    if has_changed:
+        fold_constants(function)
+        legalize(function)
 
 
 def _explain(context: Context, action: str, refusals: Iterable[Refusal]) -> None:

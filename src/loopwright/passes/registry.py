@@ -122,6 +122,12 @@ _PASSES = (
         for flag in ("affine-data-copy", "test-affine-data-copy")
     ),
     Pass(
+        "affine-pipeline-data-transfer",
+        FUNCTION,
+        "double-buffer incoming DMA transfers, and start each an iteration early",
+        "memory.pipeline_transfers",
+    ),
+    Pass(
         "affine-super-vectorize",
         FUNCTION,
         "run one loop of each nest in the lanes of vectors, where dependences allow",

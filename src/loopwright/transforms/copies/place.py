@@ -144,7 +144,7 @@ class _Placer:
     ) -> tuple[list[Footprint], set[Value]]:
         """Those that can be copied around `ops`, and the memrefs that cannot."""
         accesses: dict[Value, list[PlainAccess]] = {}
-        for op in _accesses(ops):
+        for op in rewritable_accesses(ops):
             type_ = type_of(op.memref)
             if type_.rank and is_in_space(type_, self.options.slow_space) and wanted(op.memref):
                 accesses.setdefault(op.memref, []).append(op)
@@ -177,8 +177,7 @@ def _fits(footprints: Sequence[Footprint], room: int | None) -> bool:
     return room is None or (needed is not None and needed <= room)
 
 
-def _accesses(ops: Iterable[Operation]) -> Iterator[PlainAccess]:
-    """Those whose subscripts can be rewritten."""
+def rewritable_accesses(ops: Iterable[Operation]) -> Iterator[PlainAccess]:
     for op in (inner for root in ops for inner in root.walk()):
         if not isinstance(op, PlainAccess):
             continue
