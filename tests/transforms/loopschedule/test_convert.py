@@ -170,6 +170,21 @@ def test_carried_values_may_chain_swap_repeat_and_stay():
     assert done.intervals == [2]  # a multiply of 3 cycles, over 2 iterations
 
 
+def test_floats_math_and_ops_of_two_results_are_scheduled():
+    done = pipelined(
+        loop("""
+        %a = affine.load %A[%i] : !R
+        %low, %high = arith.mulsi_extended %a, %k : i32
+        %f = arith.sitofp %high : i32 to f32
+        %g = math.exp %f : f32
+        %h = arith.mulf %g, %g : f32
+        %b = arith.bitcast %h : f32 to i32
+        %c = arith.addi %b, %low : i32
+        affine.store %c, %B[%i] : !R""")
+    )
+    assert done.remarks == ["pipelined with II 1 (optimal), latency 41 (optimal)"]
+
+
 def test_a_value_passes_through_every_stage_that_it_crosses():
     (pipeline,) = pipelined(FIR).pipelines
     for stage in pipeline.stages:

@@ -70,7 +70,8 @@ class _Banks:
     def __init__(self, loop: affine.For, whole: Value, banking: Banking) -> None:
         assert isinstance(whole.type, MemRefType)
         self.loop, self.whole = loop, whole
-        self.is_cyclic, self.count, self.axis = banking.scheme == "cyclic", *banking[1:]
+        self.is_cyclic = banking.scheme == "cyclic"
+        self.count, self.axis = banking.banks, banking.axis
         self.shape = [extent or 0 for extent in whole.type.shape]
         self.views: dict[int, Value] = {}
         self.facts = Facts()
@@ -119,11 +120,11 @@ class _Banks:
         position = self._position(op)
         for bank in range(self.count):
             elements = self._elements(bank)
-            is_inside = position - elements.start, -position + (elements.stop - 1)
-            is_in_step = -((position - elements.start) % elements.step)
-            if elements and self.facts.proves(
-                op.block, *([is_in_step] if self.is_cyclic else is_inside)
-            ):
+            along = position - elements.start
+            tests = (
+                [-(along % self.count)] if self.is_cyclic else [along, -along + len(elements) - 1]
+            )
+            if elements and self.facts.proves(op.block, *tests):
                 return bank
         return None
 
