@@ -12,15 +12,15 @@ from loopwright.dialects import parse, verify
 from loopwright.transforms.distribute import distribute
 from loopwright.transforms.expand import expand
 from loopwright.transforms.generation.generate import generate
+from loopwright.transforms.index_sets import separate, split_at_pivot, trim
 from loopwright.transforms.interchange import interchange, reverse
 from loopwright.transforms.legalize import legalize
 from loopwright.transforms.pack import pack
 from loopwright.transforms.refusal import ScheduleError
 from loopwright.transforms.schedule import Step
-from loopwright.transforms.separate import separate
 from loopwright.transforms.side_by_side import jam, parallelize, vectorize
 from loopwright.transforms.tile import strip_mine
-from loopwright.transforms.trim import trim
+from loopwright.transforms.tile_elements import tile_elements, tile_time
 
 
 def random_step(draw, nest):
@@ -39,7 +39,10 @@ def random_step(draw, nest):
             (distribute, *draw.sample(parts, len(parts))),
             (expand, draw.choice(statements)),
             (pack, draw.sample(inner, draw.randint(1, len(inner))), draw.random() < 0.5),
-            (separate, draw.choice(inner)),
+            (separate,),
+            (split_at_pivot,),
+            (tile_elements, draw.choices([-3, 2, 4], k=draw.randint(1, 2))),
+            (tile_time, 3, draw.choice([[1], [4], [1, 3]])),
             (vectorize, draw.choice([2, 4])),
             (jam, draw.choice([2, 3])),
             (parallelize,),

@@ -6,11 +6,11 @@ from nests import nest_of, rescheduled
 from loopwright.ir.diagnostics import LoopwrightError
 from loopwright.transforms.distribute import distribute
 from loopwright.transforms.expand import expand
+from loopwright.transforms.index_sets import separate
 from loopwright.transforms.interchange import interchange, permute, reverse
 from loopwright.transforms.pack import pack
 from loopwright.transforms.refusal import ScheduleError
 from loopwright.transforms.schedule import Step, replay
-from loopwright.transforms.separate import separate
 from loopwright.transforms.side_by_side import jam, parallelize, vectorize
 from loopwright.transforms.tile import strip_mine, tile
 
@@ -168,7 +168,7 @@ def test_packing_refuses_an_operand_that_the_loop_writes():
 @pytest.mark.parametrize("steps", [f"{FROM_I} to %m", f"0 to {FROM_I}"])
 def test_separation_lets_the_rows_of_a_triangle_be_jammed(steps):
     def schedule(nest):
-        return jam(separate(strip_mine(nest, "i", 3), "i.inner", "k"), "i.inner", 3)
+        return jam(separate(strip_mine(nest, "i", 3), "k"), "i.inner", 3)
 
     assert "-> (f64, f64, f64)" in rescheduled(product(steps=steps), schedule)
 

@@ -26,10 +26,18 @@ from loopwright.ir.attributes import Attribute
 from loopwright.ir.core import Operation, Value
 from loopwright.ir.diagnostics import Location, LoopwrightError
 from loopwright.ir.linear import Linear, Quotient
+from loopwright.ir.types import INDEX
 
 from .alias import MemoryModel
 from .domain import Domain, Parameters
 from .statement import Statement, Temporary
+
+
+class Outline(NamedTuple):
+    """The bounds of a leaf's loops: forms, never negative, over a tick for the time of each."""
+
+    ticks: tuple[Value, ...]
+    bounds: list[Linear]
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +52,20 @@ class Leaf:
         """From each instance to its time in the outermost `depth` loops."""
         return self.domain.map(self.times[:depth])
 
+    @cached_property
+    def outline(self) -> Outline:
+        return Outline(self.timetable.iterators, self.timetable.inequalities())
+
+    @cached_property
+    def timetable(self) -> Domain:
+        """The times at which the leaf runs."""
+        ticks = tuple(Value(INDEX) for _ in self.times)
+        return Domain(self.domain.parameters, ticks, self.schedule(len(ticks)).range())
+
+    def at_times(self, form: Linear) -> Linear:
+        """A form over the ticks of the outline, as one over the iterators."""
+        return form.substitute(dict(zip(self.outline.ticks, self.times, strict=True)))
+
     def delayed(self, depth: int, delay: Linear | int) -> Leaf:
         """The same instances, later by `delay` in the loop at `depth`."""
         times = (*self.times[:depth], self.times[depth] + delay, *self.times[depth + 1 :])
@@ -52,7 +74,7 @@ class Leaf:
     def iterator(self, depth: int) -> Value | None:
         """The iterator that moves, by one, with the loop at `depth`. A loop over tiles has none."""
         terms = self.times[depth].terms
-        moving = [term for term in terms if isinstance(term, Value)]
+        moving = [value for value in self.domain.iterators if value in terms]
         return moving[0] if len(moving) == 1 and abs(terms[moving[0]]) == 1 else None
 
     def slope(self, form: Linear, depth: int) -> int | None:
@@ -74,6 +96,13 @@ class Mode:
     width: int | None = None  # how many at once, if limited
 
 
+class Rewrite(NamedTuple):
+    """What is done to a loop's op once it has been generated, such as unrolling."""
+
+    label: str
+    apply: Callable[[ForLoop], object]
+
+
 @dataclass(frozen=True, eq=False)
 class Loop:
     name: str
@@ -82,8 +111,9 @@ class Loop:
     step: int = 1  # between successive times
     tile_size: int | None = None  # if the loop runs within a tile: its times are from 0 up to this
     mode: Mode | None = None
-    core: Literal["full tiles", "steady state"] | None = None  # iterations to write out apart
+    core: Literal["full tiles", "steady state"] | None = None  # what is written out on its own
     origins: tuple[ForLoop, ...] = ()  # the source's loops, whose attributes it takes
+    rewrite: Rewrite | None = None
 
 
 Node = Loop | Leaf
@@ -170,6 +200,7 @@ class Nest:
     obstacle: Operation | None = None  # an op that can be analysed here, but not regenerated
     is_verbatim: bool = False  # whether loops made from it keep to the source's ops; see `extract`
     memory_spaces: Mapping[Temporary, Attribute | None] = field(default_factory=dict)
+    reserved: frozenset[str] = frozenset()  # the names of the function's other loops
     # Legal reorderings have the same dependences, so all versions of a nest share what is known.
     known_dependences: dict[Any, Any] = field(default_factory=dict)
 
@@ -205,11 +236,12 @@ class Nest:
     def names(self, without: Node | None = None) -> Names:
         """A source of fresh names for loops and statements, once `without` is gone."""
         gone = set(loops(without)) if without else set()
-        return Names(
+        own = [
             node.name if isinstance(node, Loop) else node.statement.name
             for node in walk(self.body)
             if node not in gone
-        )
+        ]
+        return Names([*own, *self.reserved])
 
     def runs_before(self, first: Leaf, second: Leaf) -> isl.Map:
         """The pairs of an instance of `first` and a later instance of `second`."""

@@ -14,13 +14,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from loopwright.analysis.nest import Loop, leaves, loops
+from loopwright.analysis.nest import Loop, leaves, loops, statements
 from loopwright.analysis.statement import Load
+from loopwright.transforms.distribute import distribute
+from loopwright.transforms.index_sets import separate, trim
 from loopwright.transforms.interchange import reverse
 from loopwright.transforms.pack import find_operands, pack
-from loopwright.transforms.separate import separate
 from loopwright.transforms.side_by_side import jam, vectorize
-from loopwright.transforms.trim import trim
 
 from . import cost
 from .contraction import Blocking, best_blocking, cache_tiles
@@ -33,14 +33,14 @@ PANELS_PER_BLOCK = 80
 
 def block_contractions(plan: Plan) -> None:
     groups = [group for loop in plan.innermost_loops() for group in _groups(plan, loop)]
-    for statements in groups:
+    for group in groups:
         with plan.attempt():
-            blocking = _best(plan, statements)
+            blocking = _best(plan, group)
             if blocking and blocking.contraction.is_clipped(column := blocking.contraction.column):
-                plan.apply(trim, plan.path(statements[0])[column].name)
-                blocking = _best(plan, statements)
+                plan.apply(trim, plan.path(group[0])[column].name)
+                blocking = _best(plan, group)
             if blocking:
-                _Blocker(plan, statements, blocking).run()
+                _Blocker(plan, group, blocking).run()
 
 
 def _best(plan: Plan, statements: Sequence[str]) -> Blocking | None:
@@ -93,7 +93,7 @@ class _Blocker:
         if rows:
             self._pack_rows(column_panel, rows[0], steps)
         plan.order([*rows, column, *steps])
-        self._register_tile(rows, column, steps)
+        self._register_tile(len(rows) + 1, steps)
 
     def _names(self) -> dict[int, str]:
         """What the loops of the band are called now."""
@@ -105,7 +105,10 @@ class _Blocker:
 
     def _cut(self, names: dict[int, str], depth: int, size: int, tile_loops: list[str]) -> None:
         """Strip-mine a loop unless it is short enough, and go on with the part within a tile."""
-        known = cost.known_trips(self.found.group[0], depth)
+        nest = self.plan.nest
+        known = cost.known_trips(
+            self.plan.leaf(self.statements[0]), nest.depth(nest.loop(names[depth]))
+        )
         if known is None or known > size:
             outer, names[depth] = self.plan.strip_mine(names[depth], size)
             tile_loops.append(outer)
@@ -121,7 +124,7 @@ class _Blocker:
         is_blocked = False
         for depth in [depth for depth in self.band if depth not in found.reductions]:
             family = plan.family(self.statements, plan.path(self.statements[0])[self._top()])
-            if set(family) == set(self.statements):
+            if set(family) == set(self.statements) or self._is_one_block(sizes):
                 break
             inside = {leaf.statement.name for leaf in leaves(plan.nest.loop(self._names()[depth]))}
             plan.isolate([name for name in family if name in inside], self._top())
@@ -134,8 +137,27 @@ class _Blocker:
                 self.band.remove(depth)
             plan.order([*hoisted, *enclosing] if hoisted else [])
             is_blocked |= depth == found.column
+        self._keep_sweeps_together()
         plan.isolate(self.statements, self._top())
         return is_blocked
+
+    def _keep_sweeps_together(self) -> None:
+        """If memory is the limit, neighbours that read the same rows find them still cached."""
+        plan, found, depth = self.plan, self.found, self.band[0]
+        own = {access.buffer for access in found.column_loads}
+        others = [
+            leaf.statement
+            for leaf in leaves(plan.path(self.statements[0])[self._top()])
+            if leaf.statement.name not in self.statements
+        ]
+        is_shared = any(access.buffer in own for other in others for access in other.accesses)
+        if is_shared and found.row is None and depth == self.tiled_reduction:
+            plan.strip_mine(self._names()[depth], self.tile_length)
+
+    def _is_one_block(self, sizes: dict[int | None, int]) -> bool:
+        free = [depth for depth in self.band if depth not in self.found.reductions]
+        trips = [cost.known_trips(self.found.group[0], depth) for depth in free]
+        return all(n is not None and n <= sizes.get(d, 0) for d, n in zip(free, trips, strict=True))
 
     def _pack(self, before: str, layout: Sequence[str], pad: bool = False) -> list[Loop]:
         """Returns the nests that copy."""
@@ -173,20 +195,24 @@ class _Blocker:
             with self.plan.attempt():
                 self._pack(before, [*steps, row] if jumps else [row, *steps])
 
-    def _register_tile(self, rows: Sequence[str], column: str, steps: Sequence[str]) -> None:
-        plan, found = self.plan, self.found
-        tile = [depth for depth in (found.row, found.column) if depth is not None]
-        for depth, step in zip(found.reductions[-len(steps) :], steps, strict=True):
-            if any(cost.bounds_depend(found.group[0], depth, outer) for outer in tile):
-                plan.apply(separate, [*rows, column][0], step)
-                self._order_edges(rows, column, steps)
+    def _register_tile(self, rank: int, steps: Sequence[str]) -> None:
+        plan, leaf = self.plan, self.plan.leaf(self.statements[0])
+        top = len(leaf.times) - len(steps) - rank
+        inner = range(len(leaf.times) - len(steps), len(leaf.times))
+        if any(cost.bounds_depend(leaf, d, outer) for d in inner for outer in range(top, inner[0])):
+            self._separate_edges(top, steps[0])
+        *row, column = (loop.name for loop in plan.path(self.statements[0])[top : inner[0]])
         plan.apply(vectorize, column, self.blocking.columns)
-        if rows and self.blocking.rows > 1:
-            plan.apply(jam, rows[0], self.blocking.rows)
+        if row and self.blocking.rows > 1:
+            plan.apply(jam, row[0], self.blocking.rows)
 
-    def _order_edges(self, rows: Sequence[str], column: str, steps: Sequence[str]) -> None:
+    def _separate_edges(self, top: int, step: str) -> None:
         """On the slanted edges of a tile, each step has its own columns, so those go innermost."""
-        present = {loop.name for loop in loops(*self.plan.nest.body)}
-        for edge in (".head", ".tail"):
-            if column + edge in present:
-                self.plan.order([name + edge for name in (*rows, *steps, column)])
+        plan = self.plan
+        depth = plan.nest.depth(plan.nest.loop(step))
+        plan.apply(separate, step)
+        parts = [statements(part) for part in plan.nest.siblings(plan.nest.loop(step))]
+        plan.apply(distribute, plan.path(self.statements[0])[top].name, *parts)
+        for edge in (part for part in parts if self.statements[0] not in part):
+            column, *steps = (loop.name for loop in plan.path(edge[0])[depth - 1 :])
+            plan.order([*steps, column])

@@ -102,8 +102,8 @@ def instances(leaf: Leaf, depth: int) -> int:
 
 def bounds_depend(leaf: Leaf, inner: int, outer: int) -> bool:
     """Whether the range of one loop changes with another, as in a triangle."""
-    bounds = leaf.domain.inequalities()
-    return any(leaf.slope(bound, inner) != 0 != leaf.slope(bound, outer) for bound in bounds)
+    ticks, bounds = leaf.outline
+    return any(ticks[inner] in bound.terms and ticks[outer] in bound.terms for bound in bounds)
 
 
 def operations(leaf: Leaf) -> list[Operation]:

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections import deque
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 
 import islpy as isl
 
 from loopwright.analysis.alias import MemoryModel, memory_models
 from loopwright.analysis.domain import work_limit
 from loopwright.analysis.extraction import extract
-from loopwright.analysis.nest import Nest, leaves
+from loopwright.analysis.nest import Nest, leaves, loops
+from loopwright.dialects import func
 from loopwright.dialects.loops import ForLoop
 from loopwright.ir.core import Operation
 from loopwright.ir.diagnostics import Diagnostic, LoopwrightError, note
@@ -21,16 +23,22 @@ from loopwright.transforms.cse import cse
 from loopwright.transforms.fast_math import allow_fast_math
 from loopwright.transforms.generation.generate import generate
 from loopwright.transforms.guard import guard
-from loopwright.transforms.hoist import hoist_invariants
 from loopwright.transforms.legalize import legalize
+from loopwright.transforms.loop_names import name_loops
 from loopwright.transforms.parallel import make_sequential
+from loopwright.transforms.refusal import Refusal, ScheduleError
+from loopwright.transforms.schedule import Directive, Step
 
 from . import cost
+from .agenda import Agenda
 from .blocking import block_contractions
 from .boundaries import clear_boundaries
 from .inner_loops import order_inner_loops, speed_up_inner_loop
+from .normalize import expand_scratch, normalize
 from .plan import Plan
-from .scratch import expand_scratch
+from .record import FunctionRecord, NestRecord
+from .recurrences import block_recurrences
+from .stencils import tile_stencils
 from .threads import share_among_threads
 
 # A loop past these limits is not planned as a whole, though the loops inside it may be.
@@ -46,15 +54,17 @@ class Options:
     threads: int = 1
     fast_math: bool = False
     pure_unknown_ops: bool = False
+    # By the function's name. One that has no schedule is left to the optimizer.
+    schedules: Mapping[str, Sequence[Step | Directive]] = field(default_factory=dict)
 
 
 def optimize(module: Operation, options: Options) -> list[Diagnostic]:
     """Optimize in place. The remarks say what was done to each nest, and what could not be."""
-    remarks = _compile(module, options, is_guarded=False)
+    records = compile_module(module, options, is_guarded=False)
     strip_annotations(module)
     canonicalize(module)
     cse(module)
-    return remarks
+    return [remark for record in records for remark in record.remarks]
 
 
 def prepare_to_run(module: Operation, options: Options | None) -> list[Diagnostic]:
@@ -62,7 +72,8 @@ def prepare_to_run(module: Operation, options: Options | None) -> list[Diagnosti
 
     Accesses that the test covers are marked as in range. Parallel loops that remain are proved.
     """
-    return _compile(module, options, is_guarded=True)
+    records = compile_module(module, options)
+    return [remark for record in records for remark in record.remarks] if options else []
 
 
 def plan(nest: Nest, options: Options) -> Plan:
@@ -70,83 +81,140 @@ def plan(nest: Nest, options: Options) -> Plan:
     plan = Plan(nest, options.cpu or host_cpu())
     expand_scratch(plan)
     normalized = len(plan.steps)
+    block_recurrences(plan)
     block_contractions(plan)
+    is_time_tiled = tile_stencils(plan, options.threads)
     for loop in plan.innermost_loops():
         order_inner_loops(plan, [leaf.statement.name for leaf in leaves(loop)])
     for loop in plan.innermost_loops():
         speed_up_inner_loop(plan, loop.name)
-    if options.threads > 1:
+    if options.threads > 1 and not is_time_tiled:
         share_among_threads(plan, options.threads)
     if len(plan.steps) == normalized:
         plan.nest, plan.steps = nest, []
     return plan
 
 
-def _compile(module: Operation, options: Options | None, is_guarded: bool) -> list[Diagnostic]:
+def compile_module(
+    module: Operation, options: Options | None, is_guarded: bool = True, is_trial: bool = False
+) -> list[FunctionRecord]:
+    """Follow each function's schedule, in place. A step that is refused raises a ScheduleError.
+
+    A trial only checks the schedules that are given, and leaves a module of no further use.
+    """
     strip_annotations(module)
     if options and options.fast_math:
         allow_fast_math(module)
-    remarks: list[Diagnostic] = []
-    for function, memory in memory_models(
-        module, bool(options and options.pure_unknown_ops)
-    ).items():
-        make_sequential(function)
-        if options:
-            hoist_invariants(function)
-            remarks += clear_boundaries(function)
-        pending = _outermost_loops(function)
-        while pending:
-            loop = pending.pop(0)
-            try:
-                with work_limit(MAX_ISL_OPERATIONS):
-                    remarks += _compile_loop(loop, memory, options, is_guarded)
-            except _LookInside as reason:
-                remarks.append(_left_alone(loop, *reason.args))
-                pending[:0] = _outermost_loops(loop)
-            except isl.Error:
-                remarks.append(_left_alone(loop, "analysing it takes too long"))
-                pending[:0] = _outermost_loops(loop)
-        legalize(function)
-    return remarks if options else []
+    models = memory_models(module, bool(options and options.pure_unknown_ops))
+    return [
+        _Compilation(memory, options, is_guarded, is_trial).run(function)
+        for function, memory in models.items()
+        if not is_trial or (options and function.symbol in options.schedules)
+    ]
 
 
 class _LookInside(Exception):
     """A loop is no nest, but those inside it may be."""
 
 
-def _compile_loop(
-    loop: ForLoop, memory: MemoryModel, options: Options | None, is_guarded: bool
-) -> list[Diagnostic]:
-    if len(loop.walk()) > MAX_OPS or _depth(loop) > MAX_DEPTH:
-        raise _LookInside(f"it has more than {MAX_OPS} ops or {MAX_DEPTH} levels")
-    nest = extract([loop], memory)
-    if nest.obstacle is loop:
-        raise _LookInside("its bounds or its carried values are not of a kind that we model")
-    if op := nest.obstacle:
-        raise _LookInside(f"it holds a '{op.name}' that cannot be moved", note("here", op.location))
-    if is_guarded and not guard(nest):
-        raise _LookInside("it has a subscript that is out of range")
-    if options is None:
-        return []
-    if sum(cost.instances(leaf, 0) for leaf in leaves(*nest.body)) < MIN_INSTANCES:
-        return [_left_alone(loop, "it does too little work to gain from a change")]
-    chosen = plan(nest, options)
-    if not chosen.steps:
-        return [_left_alone(loop, "no step that is safe would make it faster"), *chosen.refusals]
-    steps = "".join(f"\n  .{step}" for step in chosen.steps)
-    try:
-        late = generate(chosen.nest)
-    except LoopwrightError as error:
-        return [_left_alone(loop, error.diagnostic.message)]
-    return [
-        Diagnostic("remark", f"optimized with these steps:{steps}", loop.location),
-        *chosen.refusals,
-        *late,
-    ]
+@dataclass
+class _Compilation:
+    """Of one function."""
+
+    memory: MemoryModel
+    options: Options | None
+    is_guarded: bool
+    is_trial: bool
+
+    def run(self, function: func.Func) -> FunctionRecord:
+        record = FunctionRecord(function)
+        steps: Sequence[Step | Directive] = ()
+        make_sequential(function)
+        name_loops(function)  # while they are as the user wrote them
+        if self.options:
+            steps = self.options.schedules.get(function.symbol, [Directive.OPTIMIZE])
+            normalize(function, self.memory)
+        if steps and isinstance(steps[0], Directive):
+            record.splits = clear_boundaries(function)
+        agenda, pending = Agenda(function, steps), deque(_outermost_loops(function))
+        while pending:
+            record.nests.append(self._compile_next(pending, agenda))
+        agenda.require_done(record.nests)
+        legalize(function)
+        return record
+
+    def _compile_next(self, pending: deque[ForLoop], agenda: Agenda) -> NestRecord:
+        loop = pending.popleft()
+        source, record = agenda.source_from(loop), NestRecord(loop.iv.name or "", loop.location)
+        joined = {inner for op in source[1:] for inner in _loops_from(op)}
+        while pending and pending[0] in joined:
+            pending.popleft()
+        is_wanted = agenda.mentions(record.name)
+        try:
+            with work_limit(MAX_ISL_OPERATIONS):
+                record.before = record.after = agenda.reserve_names(self._read(source))
+                self._transform(record, agenda)
+        except (_LookInside, isl.Error) as error:
+            is_slow = isinstance(error, isl.Error)
+            cause, *notes = ["analysing it takes too long"] if is_slow else error.args
+            if is_wanted:
+                place = notes[0].location if notes else loop.location
+                raise ScheduleError(f"change {record.name}", Refusal(cause, place)) from None
+            record.before = None
+            record.leave_alone(cause, *notes)
+            pending.extendleft(reversed(_outermost_loops(loop)))
+        return record
+
+    def _read(self, source: Sequence[Operation]) -> Nest:
+        if sum(len(op.walk()) for op in source) > MAX_OPS or max(map(_depth, source)) > MAX_DEPTH:
+            raise _LookInside(f"it has more than {MAX_OPS} ops or {MAX_DEPTH} levels")
+        nest = extract(source, self.memory)
+        if nest.obstacle is source[0]:
+            raise _LookInside("its bounds or its carried values are not of a kind that we model")
+        if op := nest.obstacle:
+            cause = f"it holds a '{op.name}' that cannot be moved"
+            raise _LookInside(cause, note("here", op.location))
+        if self.is_guarded and not guard(nest):
+            raise _LookInside("it has a subscript that is out of range")
+        return nest
+
+    def _transform(self, record: NestRecord, agenda: Agenda) -> None:
+        is_by_hand, cause = False, "the schedule has no step for it"
+        for step in agenda.steps_for(record):
+            assert record.after
+            assert self.options
+            if isinstance(step, Step):
+                record.after, is_by_hand = step.apply(record.after), True
+                record.steps.append(step)
+            elif step is Directive.OPTIMIZE and _is_small(record.after):
+                cause = "it does too little work to gain from a change"
+            elif step is Directive.OPTIMIZE:
+                chosen = plan(record.after, self.options)
+                cause = "no step that is safe would make it faster"
+                record.after = chosen.nest
+                record.steps += chosen.steps
+                record.refusals += chosen.refusals
+        if record.steps:
+            self._generate(record, is_by_hand)
+        else:
+            record.leave_alone(cause)
+
+    def _generate(self, record: NestRecord, is_by_hand: bool) -> None:
+        assert record.after
+        if self.is_trial and not any(
+            loop.mode or loop.rewrite for loop in loops(*record.after.body)
+        ):
+            return  # only marks can still be refused
+        try:
+            record.dropped_marks = generate(record.after)
+        except LoopwrightError as error:
+            if is_by_hand:
+                raise
+            record.leave_alone(error.diagnostic.message)
 
 
-def _left_alone(loop: Operation, cause: str, *notes: Diagnostic) -> Diagnostic:
-    return Diagnostic("remark", f"left this loop as it is: {cause}", loop.location, notes)
+def _is_small(nest: Nest) -> bool:
+    return sum(cost.instances(leaf, 0) for leaf in leaves(*nest.body)) < MIN_INSTANCES
 
 
 def _outermost_loops(root: Operation) -> list[ForLoop]:

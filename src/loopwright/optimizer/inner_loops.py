@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from loopwright.analysis.dependence import carried_dependences
-from loopwright.analysis.nest import Leaf, Loop, leaves
+from loopwright.analysis.nest import Leaf, Loop, leaves, statements
+from loopwright.transforms.index_sets import pivots, split_at_pivot
 from loopwright.transforms.side_by_side import jam, vectorize
+from loopwright.transforms.skew import skew
 from loopwright.transforms.tile import tile
 
 from . import cost
@@ -16,6 +18,7 @@ from .plan import Plan
 STRIP = 256  # iterations whose temporaries are kept at once, to move a loop inwards
 TRANSPOSE_TILE = 32
 VECTORS_PER_ITERATION = 2
+MAX_LAG = 8  # iterations by which a chain may trail its neighbour
 CHAINS = 8  # of dependent operations, to keep the pipelines full
 
 
@@ -89,11 +92,38 @@ def speed_up_inner_loop(plan: Plan, name: str) -> None:
         return
     if width := _vector_width(plan, loop):
         with plan.attempt():
-            plan.apply(vectorize, name, width)
+            _vectorize(plan, loop, width)
             return
     if path and not path[-1].mode and _waits_for_itself(plan, loop):
         with plan.attempt():
-            plan.apply(jam, path[-1].name, _chains(loop))
+            _interleave(plan, path[-1], loop)
+
+
+def _vectorize(plan: Plan, loop: Loop, width: int) -> None:
+    depth, parts = plan.nest.depth(loop), [loop.name]
+    if any(pivots(leaf, depth) for leaf in leaves(loop)) and any(
+        carried_dependences(plan.nest, loop)
+    ):
+        before = {each.name for each in plan.innermost_loops()}
+        plan.apply(split_at_pivot, loop.name)
+        parts = [each.name for each in plan.innermost_loops() if each.name not in before]
+    for name in parts:
+        plan.apply(vectorize, name, width)
+
+
+def _interleave(plan: Plan, outer: Loop, inner: Loop) -> None:
+    """Overlap the chains of several runs of `inner`. If each needs the last, it trails that one."""
+    depth, chains, names = plan.nest.depth(outer), _chains(inner), statements(inner)
+    carried = list(carried_dependences(plan.nest, outer, chains))
+    lags = [found.distances[depth + 1].least for found in carried if found.depth > depth + 1]
+    if lags and all(lag is not None and abs(lag) <= MAX_LAG for lag in lags) and inner.step == 1:
+        plan.strip_mine(outer.name, CHAINS)
+        plan.isolate(names, depth + 1)
+        outer, inner = plan.path(names[0])[-2:]
+        plan.apply(skew, inner.name, outer.name, 1 - min(0, *filter(None, lags), 0))
+        plan.order([inner.name, outer.name])
+        chains = CHAINS
+    plan.apply(jam, outer.name, chains)
 
 
 def _vector_width(plan: Plan, loop: Loop) -> int | None:

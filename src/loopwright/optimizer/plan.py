@@ -7,7 +7,6 @@ from contextlib import contextmanager
 
 from loopwright.analysis.nest import Leaf, Loop, Nest, leaves, loops
 from loopwright.analysis.statement import Temporary
-from loopwright.ir.diagnostics import Diagnostic
 from loopwright.targets.cpu import Cpu
 from loopwright.transforms.distribute import distribute, isolating_parts
 from loopwright.transforms.interchange import permute
@@ -26,7 +25,7 @@ class Plan:
         self.nest = nest
         self.cpu = cpu
         self.steps: list[Step] = []
-        self.refusals: list[Diagnostic] = []
+        self.refusals: list[ScheduleError] = []
 
     def apply(self, transformation: Callable[..., Nest], *arguments: object) -> None:
         step = Step(transformation, arguments)
@@ -42,7 +41,7 @@ class Plan:
         except ScheduleError as error:
             self.nest = nest
             del self.steps[count:]
-            self.refusals.append(error.as_remark())
+            self.refusals.append(error)
 
     # Finding things
 

@@ -80,6 +80,7 @@ def _edges(nest: Nest, loop: Loop) -> set[tuple[str, str]]:
     return {
         (found.source.statement.name, found.target.statement.name)
         for found in local_dependences(nest, dependences(nest, leaves(loop)), nest.depth(loop))
+        if not found.is_reduction
     }
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import islpy as isl
 
@@ -31,32 +31,32 @@ def guard(nest: Nest) -> bool:
 
     Returns False, having changed nothing, if some subscript is always out of range.
     """
-    (root,) = nest.source
-    extents = _Extents(nest, root)
+    extents = _Extents(nest)
     limits = {site: found for site in nest.sites if (found := extents.limits(site)) is not None}
-    safe = Domain(nest.parameters).points.params()
-    by_domain: dict[Domain, dict[Constraint, None]] = {}
-    for site, constraints in limits.items():
-        by_domain.setdefault(site.domain, {}).update(dict.fromkeys(constraints))
-    for domain, needed in by_domain.items():
-        unsafe = domain.unless(list(needed)).points.params()
-        # Where the accesses do not run at all, either answer is right; take the simpler test.
-        safe &= unsafe.complement().gist(domain.points.params())
-    safe &= _small_parameters(nest)
-    if safe.is_empty():
+    needed = dict.fromkeys((site.domain, each) for site in limits for each in limits[site])
+    # One test for each limit: their conjunction can have exponentially many pieces.
+    tests = [*(_holds(*each) for each in needed), *_small_parameters(nest)]
+    if any(test.is_empty() for test in tests):
         return False
-    if not safe.plain_is_universe():
-        _branch(nest, root, safe.coalesce())
+    if distinct := {str(test): test for test in tests if not test.plain_is_universe()}:
+        _branch(nest, root, distinct.values())
     for site in limits:
         site.op.attributes[IN_BOUNDS] = UNIT
     return True
 
 
-def _small_parameters(nest: Nest) -> isl.Set:
+def _holds(domain: Domain, limit: Constraint) -> isl.Set:
+    """For which parameters a limit holds. Where no access runs, the simpler answer will do."""
+    broken = domain.unless([limit]).points.params()
+    return broken.complement().gist(domain.points.params()).coalesce().drop_unused_params()
+
+
+def _small_parameters(nest: Nest) -> Iterator[isl.Set]:
     """Beyond these values, machine arithmetic on the parameters might overflow."""
-    values = [Linear.of(v) for v in nest.parameters.names if v.type in (INDEX, I64)]
-    limits = [Constraint(value * sign + MAX_VALUE) for value in values for sign in (1, -1)]
-    return Domain(nest.parameters).where(limits).points.params()
+    for value in nest.parameters.names:
+        if value.type in (INDEX, I64):
+            limits = [Constraint(Linear.of(value) * sign + MAX_VALUE) for sign in (1, -1)]
+            yield Domain(nest.parameters).where(limits).points.params()
 
 
 class _Extents:
@@ -104,12 +104,15 @@ class _Extents:
         return self.dims[buffer, axis]
 
 
-def _branch(nest: Nest, root: Operation, safe: isl.Set) -> None:
+def _branch(nest: Nest, root: Operation, tests: Iterable[isl.Set]) -> None:
     builder = Builder.before(root)
-    test = isl.AstBuild.from_context(isl.Set.universe(safe.get_space())).expr_from_set(safe)
+    conditions = [
+        isl.AstBuild.from_context(isl.Set.universe(test.get_space())).expr_from_set(test)
+        for test in tests
+    ]
     used = list(nest.results)
     types = [result.type for result in used]
-    branch = IndexWriter(nest.parameters, builder).branch(builder, test, True, types)
+    branch = IndexWriter(nest.parameters, builder).branch(builder, conditions, True, types)
     assert branch.else_block
     for old, new in zip(used, branch.results, strict=True):
         old.replace_uses(new)

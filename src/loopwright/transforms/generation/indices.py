@@ -85,14 +85,18 @@ class IndexWriter:
         return [bound + int(kind_of(condition) == "le") for bound in bounds]
 
     def branch(
-        self, builder: Builder, condition: isl.AstExpr, has_else: bool, types: Sequence[Type] = ()
+        self,
+        builder: Builder,
+        conditions: Sequence[isl.AstExpr],
+        has_else: bool,
+        types: Sequence[Type] = (),
     ) -> affine.If | scf.If:
-        """An `if` with empty blocks."""
-        tests = _flattened(condition, ("and_", "and_then"))
+        """An `if` on all the conditions, with empty blocks."""
+        tests = [test for each in conditions for test in _flattened(each, ("and_", "and_then"))]
         if all(kind_of(test) in COMPARISONS for test in tests):
-            constraints = [self._constraint(builder, test) for test in tests]
-            return builder.add(affine.If.build(constraints, types, has_else))
-        return builder.add(scf.If.build(self._truth(builder, condition), types, has_else))
+            constraints = dict.fromkeys(self._constraint(builder, test) for test in tests)
+            return builder.add(affine.If.build(list(constraints), types, has_else))
+        return builder.add(scf.If.build(self._joined(builder, "andi", tests), types, has_else))
 
     def _constraint(self, builder: Builder, test: isl.AstExpr) -> Constraint:
         left, right = (self.form(builder, side) for side in _arguments(test))
@@ -107,7 +111,10 @@ class IndexWriter:
             sides = as_value(builder, form), arith.constant(builder, 0, INDEX)
             return builder.add(arith.CmpI.build("eq" if is_equality else "sge", *sides)).result
         name = "andi" if kind_of(test) in ("and_", "and_then") else "ori"
-        truths = [self._truth(builder, argument) for argument in _arguments(test)]
+        return self._joined(builder, name, _arguments(test))
+
+    def _joined(self, builder: Builder, name: str, tests: Sequence[isl.AstExpr]) -> Value:
+        truths = [self._truth(builder, test) for test in tests]
         return reduce(lambda a, b: arith.binary(builder, name, a, b), truths)
 
 

@@ -19,6 +19,7 @@ from loopwright.ir.linear import Linear, Term
 from loopwright.ir.types import MemRefType
 
 from ..annotations import IN_BOUNDS, MODE, SCRATCH
+from .full_tiles import version_full_tile
 from .indices import IndexWriter, as_value, kind_of
 from .scan import Scan
 from .statements import StatementWriter, terms_of
@@ -35,6 +36,7 @@ def write_nest(builder: Builder, nest: Nest, storage: Mapping[Temporary, Storage
     writer = _LoopWriter(nest, scan, storage, IndexWriter(nest.parameters, builder))
     with writer.allocated(builder, None):
         writer.write(builder, scan.tree)
+        writer.separate_full_tiles()
         loads = [affine.Load.build(writer.buffers[home], []) for home in nest.results.values()]
         for load in loads:
             builder.add(load).attributes[IN_BOUNDS] = UNIT
@@ -51,6 +53,7 @@ class _LoopWriter:
         self.indices = indices
         self.buffers: dict[Temporary, Value] = {}
         self.open_loops: dict[str, affine.For] = {}  # by isl's name for the variable
+        self.written: dict[affine.For, Loop] = {}
 
     def write(self, builder: Builder, node: isl.AstNode) -> None:
         writers = {
@@ -61,6 +64,14 @@ class _LoopWriter:
             "user": self._statement,
         }
         writers[kind_of(node)](builder, node)
+
+    def separate_full_tiles(self) -> None:
+        sizes: dict[Operation, int] = {
+            op: loop.tile_size for op, loop in self.written.items() if loop.tile_size
+        }
+        for op, loop in reversed(self.written.items()):
+            if loop.core == "full tiles" and op in sizes:
+                version_full_tile(op, sizes)
 
     @contextmanager
     def allocated(self, builder: Builder, owner: Loop | None) -> Iterator[None]:
@@ -109,7 +120,7 @@ class _LoopWriter:
         del self.open_loops[name]
 
     def _if(self, builder: Builder, node: isl.AstNode) -> None:
-        branch = self.indices.branch(builder, node.if_get_cond(), node.if_has_else_node())
+        branch = self.indices.branch(builder, [node.if_get_cond()], node.if_has_else_node())
         self._fill(branch.then_block, node.if_get_then_node(), branch)
         if branch.else_block:
             self._fill(branch.else_block, node.if_get_else_node(), branch)
@@ -124,11 +135,12 @@ class _LoopWriter:
         loop = self.scan.nodes[node.mark_get_id().get_name()]
         assert isinstance(loop, Loop)
         op = self.open_loops.get(f"c{self.nest.depth(loop)}")
-        if not op and self.nest.is_verbatim and loop.origins and not loop.core:
+        if not op and self.nest.is_verbatim and loop.origins and loop.core != "steady state":
             op = builder.add(affine.For.build([Linear.of(0)], [Linear.of(1)]))
             op.finish()
             builder = Builder.before(op.body.terminator)
         if op:
+            self.written[op] = loop
             op.iv.name, op.location = loop.name, loop.location
             for origin in loop.origins if self.nest.is_verbatim else ():
                 op.attributes |= origin.attributes

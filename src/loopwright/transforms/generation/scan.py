@@ -11,8 +11,8 @@ from loopwright.analysis.domain import INPUT, ISL, OUTPUT, parse_map
 from loopwright.analysis.nest import Leaf, Loop, Nest, Node, leaves, loops, walk
 from loopwright.ir.linear import Linear, Term
 
-from .core import core_times
 from .indices import kind_of
+from .steady_state import steady_state
 
 
 class Scan:
@@ -27,7 +27,7 @@ class Scan:
         self.nodes = {f"n{i}": node for i, node in enumerate(walk(nest.body))}
         self._labels = {node: label for label, node in self.nodes.items()}
         schedule = self._sequence(nest.body, 0)
-        if any(loop.core for loop in loops(*nest.body)):
+        if any(loop.core == "steady state" for loop in loops(*nest.body)):
             schedule = self._isolate_cores(nest, schedule.get_root()).get_schedule()
         self.tree = isl.AstBuild.alloc(ISL).node_from_schedule(schedule)
 
@@ -39,7 +39,7 @@ class Scan:
             return node
         loop = self.nodes[node.mark_get_id().get_name()]
         assert isinstance(loop, Loop)
-        if not loop.core or (times := core_times(nest, loop)) is None:
+        if loop.core != "steady state" or (times := steady_state(nest, loop)) is None:
             return node
         core = isl.Map.from_range(times)
         option = core.move_dims(INPUT, 0, OUTPUT, 0, nest.depth(loop)).wrap()
@@ -60,10 +60,7 @@ class Scan:
         times = reduce(isl.UnionMap.union, (self._time(leaf, depth) for leaf in leaves(loop)))
         schedule = self._sequence(loop.body, depth + 1)
         schedule = schedule.insert_partial_schedule(isl.MultiUnionPwAff.from_union_map(times))
-        # Atomic: each statement is written out once, so code stays as small as the tree.
-        band = (
-            schedule.get_root().child(0).band_member_set_ast_loop_type(0, isl.ast_loop_type.atomic)
-        )
+        band = schedule.get_root().child(0).band_member_set_ast_loop_type(0, _loop_type(loop))
         # The mark goes inside, since isl leaves out a loop that runs once.
         return band.child(0).insert_mark(isl.Id(self._labels[loop], context=ISL)).get_schedule()
 
@@ -72,3 +69,10 @@ class Scan:
         return isl.UnionMap.from_map(
             parse_map(f"{{ {self._labels[leaf]}[{coordinates}] -> [x{depth}] }}")
         )
+
+
+def _loop_type(loop: Loop) -> isl.ast_loop_type:
+    """Each statement is written once, unless the loop would then have to scan a gap for it."""
+    (first, *others) = loop.body
+    has_gaps = isinstance(first, Leaf) and first.domain.points.coalesce().n_basic_set() > 1
+    return isl.ast_loop_type.separate if has_gaps and not others else isl.ast_loop_type.atomic

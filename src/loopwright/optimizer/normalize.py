@@ -1,17 +1,38 @@
-"""Normalization: buffers that iterations merely reuse become private to them."""
+"""Normalization: the many ways to write a computation become one."""
 
 from __future__ import annotations
 
+from loopwright.analysis.alias import MemoryModel, is_allocation
 from loopwright.analysis.nest import Loop, leaves, loops
 from loopwright.analysis.statement import Store
-from loopwright.ir.core import Value
+from loopwright.ir.core import Operation, Value
+from loopwright.ir.types import MemRefType
+from loopwright.transforms.dead_code import remove_dead_code
 from loopwright.transforms.expand import check_expand, expand
+from loopwright.transforms.hoist import hoist_invariants
+from loopwright.transforms.min_max import recognize_min_max
+from loopwright.transforms.scalar_replace import replace_scalars
 
 from .plan import Plan
 
 
+def normalize(function: Operation, memory: MemoryModel) -> None:
+    """What is done to a whole function, before its nests are read."""
+    hoist_invariants(function)
+    recognize_min_max(function)
+    if variables := {
+        value for op in function.walk() for value in op.results if _is_variable(value)
+    }:
+        replace_scalars(function, memory, only=variables)
+        remove_dead_code(function)
+
+
+def _is_variable(value: Value) -> bool:
+    return is_allocation(value) and isinstance(value.type, MemRefType) and not value.type.shape
+
+
 def expand_scratch(plan: Plan) -> None:
-    """Expand along the innermost loop that allows it. Storage shrinks back where it can."""
+    """Buffers that iterations merely reuse become private to them, as far in as they can."""
     for name in [loop.name for loop in reversed(loops(*plan.nest.body))]:
         for buffer, statement in _candidates(plan, plan.nest.loop(name)).items():
             if not check_expand(plan.nest, plan.nest.loop(name), buffer):

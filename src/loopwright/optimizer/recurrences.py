@@ -1,0 +1,80 @@
+"""Sums that read earlier results, as in factorizations, solvers and dynamic programming.
+
+The result is finished a tile at a time. Most of each element's sum then reads only finished tiles.
+That bulk is a plain contraction, which the next planner finds; the rest keeps the source's order.
+"""
+
+from __future__ import annotations
+
+from math import isqrt
+
+from loopwright.analysis.dependence import dependences, local_dependences
+from loopwright.analysis.nest import Leaf, Loop, leaves
+from loopwright.analysis.ownership import owned_elements
+from loopwright.transforms.index_sets import separate
+from loopwright.transforms.tile_elements import tile_elements
+
+from . import cost
+from .cost import Walk
+from .plan import Plan
+
+# The part of each sum that is within its own tile runs slowly, so tiles are narrow. They are tall,
+# as all their rows share one packed copy of the operands.
+COLUMNS = 32
+ROW_GROUP = 12  # whole register tiles, of any usual height
+CHAINS = 8  # sums to interleave, if the result has one axis
+MIN_EXTENT = 64
+
+
+def block_recurrences(plan: Plan) -> None:
+    top = plan.nest.body[0]
+    while isinstance(top, Loop):
+        elements = owned_elements(top)
+        if elements and (sums := [leaf for leaf in elements if _is_recurrent_sum(plan, top, leaf)]):
+            deepest = [leaf for leaf in sums if len(leaf.times) == max(len(s.times) for s in sums)]
+            if sizes := _tile_sizes(plan, top, deepest):
+                with plan.attempt():
+                    _block(plan, top, [leaf.statement.name for leaf in reversed(deepest)], sizes)
+                return
+        if len(top.body) > 1:
+            return
+        top = top.body[0]
+
+
+def _is_recurrent_sum(plan: Plan, top: Loop, leaf: Leaf) -> bool:
+    """Whether the innermost loop is a sum, of a length that varies, over what the nest computes."""
+    depth, inner = plan.nest.depth(top), len(leaf.times) - 1
+    walks = cost.walks(leaf, inner)
+    if inner == depth or any(walk is not Walk.STAYS for a, walk in walks.items() if a.is_write):
+        return False
+    if not any(cost.bounds_depend(leaf, inner, outer) for outer in range(depth, inner)):
+        return False
+    incoming = local_dependences(plan.nest, dependences(plan.nest, leaves(top), [leaf]), depth)
+    return any(
+        each.kind == "flow" and walks[each.target_access] is not Walk.STAYS for each in incoming
+    )
+
+
+def _tile_sizes(plan: Plan, top: Loop, sums: list[Leaf]) -> list[int] | None:
+    """For the axes along which the loops from `top` to the sums run, if those are the last ones."""
+    leaf, elements = sums[0], owned_elements(top) or {}
+    levels = range(plan.nest.depth(top), len(leaf.times) - 1)
+    element = elements[leaf][-len(levels) :]
+    if len(levels) > 2 or len(element) < len(levels):
+        return None
+    directions = [next(filter(None, (leaf.slope(f, d) for d in levels)), 0) for f in element]
+    extent = cost.trips(leaf, levels[0])
+    if not set(directions) <= {1, -1} or extent < MIN_EXTENT:
+        return None
+    if len(levels) == 1:
+        return [CHAINS * directions[0]]
+    is_cut_twice = all(cost.bounds_depend(leaf, levels[-1] + 1, level) for level in levels)
+    rows = ROW_GROUP * max(2, isqrt(extent) // (12 if is_cut_twice else 5))
+    return [rows * directions[0], COLUMNS * directions[1]]
+
+
+def _block(plan: Plan, top: Loop, sums: list[str], sizes: list[int]) -> None:
+    plan.apply(tile_elements, top.name, sizes)
+    for statement in sums:
+        plan.apply(separate, plan.path(statement)[-1].name)
+        plan.isolate([statement], plan.nest.depth(plan.nest.loop(f"{top.name}.tile0")) + len(sizes))
