@@ -24,6 +24,7 @@ CLAMP = """%left = arith.subi %j, %c1 : index
   %k = arith.select %c, %j, %left : index
   %a = memref.load %A[%i, %k] : !M
   memref.store %a, %B[%i, %j] : !M"""
+CLAMP_BY_MAX = CLAMP.replace("select %c, %j, %left", "maxsi %left, %c0")
 
 
 def optimized(body):
@@ -36,12 +37,24 @@ def optimized(body):
     return to_text(after), " ".join(remark.message for remark in remarks)
 
 
-@pytest.mark.parametrize("use", [BRANCH, CLAMP])
+@pytest.mark.parametrize("use", [BRANCH, CLAMP, CLAMP_BY_MAX])
 def test_the_inside_of_a_stencil_is_vectorized(use):
     text, remarks = optimized(f"{ON_THE_EDGE}\n{use}")
     assert "split into" in remarks
     assert "vector<" in text
     assert "arith.ori" not in text
+
+
+def test_a_filter_over_a_padded_row_is_vectorized_away_from_the_edges():
+    text, _ = optimized("""affine.for %k = -1 to 2 {
+      %place = arith.addi %j, %k : index
+      %low = arith.maxsi %place, %c0 : index
+      %clamped = arith.minsi %low, %last : index
+      %a = memref.load %A[%i, %clamped] : !M
+      %b = memref.load %B[%i, %j] : !M
+      %sum = arith.addf %a, %b : f64
+      memref.store %sum, %B[%i, %j] : !M }""")
+    assert "vector<" in text
 
 
 def test_a_cut_that_would_move_with_an_outer_loop_is_not_made():

@@ -138,6 +138,19 @@ def test_an_inner_loop_is_cut_at_an_outer_variable():
     assert not count(module, Conditional)
 
 
+@pytest.mark.parametrize("predicate", ["slt", "sge", "eq"])
+@pytest.mark.parametrize("scale", ["%c1", "%c3"])
+def test_a_window_leaves_the_branch_only_where_it_straddles_the_edge(predicate, scale):
+    body = f"""affine.for %i = 0 to %n {{ affine.for %k = -1 to 3 {{
+      %scaled = arith.muli %i, {scale} : index
+      %moved = arith.subi %scaled, %k : index
+      %c = arith.cmpi {predicate}, %moved, %m : index
+      {EITHER} }} }}"""
+    module = changed(body, lambda m: split_loops(m, Policy(min_trips=8, max_window=4)))
+    first, *_, last = (op for op in module.lookup("f").body if isinstance(op, ForLoop))
+    assert not count(first, Conditional) + count(last, Conditional)
+
+
 def test_a_test_that_the_range_decides_needs_no_cut():
     module = changed(f"{LOOPS[0]} {{ %c = arith.cmpi slt, %i, %n : index\n{EITHER} }}")
     assert (count(module, ForLoop), count(module, Conditional)) == (1, 0)

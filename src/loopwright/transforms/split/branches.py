@@ -32,6 +32,12 @@ def decide(comparison: Operation, truth: bool, only: Collection[Operation] | Non
     _sweep(inputs)
 
 
+def decide_extremum(op: Operation, is_first: bool) -> None:
+    inputs = op.operands
+    op.replace([inputs[0 if is_first else 1]])
+    _sweep(inputs)
+
+
 def assume(loop: Operation, condition: Value, truth: bool) -> None:
     """Fold what follows inside a loop from the truth of a condition from outside."""
     constant = boolean(Builder.before(loop), truth, condition.type)

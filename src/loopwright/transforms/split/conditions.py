@@ -2,6 +2,9 @@
 
 Each side of a comparison is read as a linear form in `IV`, which stands for the induction variable,
 and in loop-invariant values. Those are read with the loop's own signedness.
+
+A condition such as `0 <= i + k`, where k is the variable of a short inner loop, is read too. We
+call that loop a window. The condition then changes over a few iterations, not at one.
 """
 
 from __future__ import annotations
@@ -16,24 +19,33 @@ from loopwright.ir.core import Operation, Value
 from loopwright.ir.linear import Constraint, Linear, combine
 
 from .invariants import Invariants, ops_within
-from .scalars import name_of, number_of, width_of
+from .scalars import EXTREMA, name_of, number_of, width_of, with_numbers
 from .wrapping import IV, Fit, fits_in
 
 MAX_FITS = 64
 
 
+class Edge(NamedTuple):
+    """Where a condition changes: nowhere below `early`, and for good from `late` on."""
+
+    early: Linear
+    late: Linear
+
+
 class Stretch(NamedTuple):
     """A condition that holds just when `start <= iv < stop`. None is an open end."""
 
-    start: Linear | None
-    stop: Linear | None
+    start: Edge | None
+    stop: Edge | None
     is_negated: bool = False  # it holds just outside the stretch instead
     needs: tuple[Fit, ...] = ()  # what must not wrap round for this to be so
     is_direct: bool = False  # the variable itself is compared with a value, which may be any
 
     @property
-    def ends(self) -> list[Linear]:
-        return [end for end in (self.start, self.stop) if end]
+    def points(self) -> list[Linear]:
+        """Where to cut for it."""
+        edges = [edge for edge in (self.start, self.stop) if edge]
+        return list(dict.fromkeys(point for edge in edges for point in edge))
 
 
 class _Reading(NamedTuple):
@@ -46,41 +58,92 @@ class _Reading(NamedTuple):
 class Conditions:
     """What the conditions in one loop say about its variable."""
 
-    def __init__(self, loop: ForLoop) -> None:
+    def __init__(self, loop: ForLoop, max_window: int = 0) -> None:
         self.loop = loop
         self.is_signed = not loop.is_unsigned
         self.invariants = Invariants(loop)
         self._varying = {loop.iv: _Reading(Linear.of(IV))}
+        self._windows: dict[Value, range] = {}
         for op in ops_within(loop):
-            if any(v in self._varying for v in op.operands) and (reading := self._define(op)):
+            if isinstance(op, ForLoop) and (window := self._window(op, max_window)):
+                self._windows[op.iv] = window
+                self._varying[op.iv] = _Reading(Linear.of(op.iv))
+            elif any(v in self._varying for v in op.operands) and (reading := self._define(op)):
                 self._varying[op.result] = reading
 
     def of_comparison(self, op: Operation) -> Stretch | str:
-        """The stretch of an integer comparison, or why it has none."""
-        predicate = name_of(op)
+        """The stretch of an integer comparison, or why it has none.
+
+        That of a min or a max is where it chooses its first operand.
+        """
+        predicate = EXTREMA.get(name := name_of(op) or "", name)
         if predicate not in INTEGER_RELATIONS or not any(v in self._varying for v in op.operands):
             return "the condition is no comparison of an affine function of the induction variable"
-        assert predicate
         if predicate not in ("eq", "ne") and predicate.startswith("s") != self.is_signed:
             return "the comparison and the loop differ in signedness"
         iv, sides = self.loop.iv, op.operands
         if iv in sides and any(side in self.invariants for side in sides):
             left, right = (Linear.of(IV if side is iv else side) for side in sides)
-            stretch = _compare(predicate, left - right)
+            stretch = self._compare(predicate, left - right)
             assert stretch
             return stretch._replace(is_direct=True)
         first, second = (self._exactly(side, self.is_signed) for side in sides)
-        if not (first and second and (stretch := _compare(predicate, first.form - second.form))):
+        if not (
+            first and second and (stretch := self._compare(predicate, first.form - second.form))
+        ):
             return "the induction variable is not compared with a loop-invariant value"
-        return stretch._replace(needs=first.needs + second.needs)
+        return stretch._replace(needs=self._without_windows(first.needs + second.needs))
 
     def of_constraint(self, constraint: Constraint) -> Stretch | None:
         """The stretch of one constraint of an affine.if."""
         reading = self._substitute(constraint.form)
         if not (reading and self.is_signed):
             return None
-        stretch = _compare("eq" if constraint.is_equality else "sge", reading.form)
-        return stretch and stretch._replace(needs=reading.needs)
+        stretch = self._compare("eq" if constraint.is_equality else "sge", reading.form)
+        return stretch and stretch._replace(needs=self._without_windows(reading.needs))
+
+    def _compare(self, predicate: str, gap: Linear) -> Stretch | None:
+        """Where `gap` stands in this relation to zero, if that depends on the variable."""
+        if not gap.stride(IV):
+            return None
+        if predicate in ("eq", "ne"):
+            rising = gap if gap.terms[IV] > 0 else -gap
+            return Stretch(self._edge(rising), self._edge(rising - 1), predicate == "ne")
+        form = {"ge": gap, "gt": gap - 1, "le": -gap, "lt": -gap - 1}[predicate[1:]]
+        if form.terms[IV] > 0:
+            return Stretch(self._edge(form), None)
+        return Stretch(None, self._edge(-form - 1))
+
+    def _edge(self, rising: Linear) -> Edge:
+        """Where a form that grows with the variable reaches zero."""
+        least, greatest = self._extremes(rising)
+        return Edge(_first_at_least_zero(greatest), _first_at_least_zero(least))
+
+    # Windows
+
+    def _window(self, inner: ForLoop, max_window: int) -> range | None:
+        if not (max_window and self.is_signed) or inner.is_unsigned:
+            return None
+        bounds = [form and with_numbers(form, True) for form in (*inner.lower, *inner.upper)]
+        match [form and form.as_constant for form in bounds]:
+            case [int(start), int(stop)] if 0 < stop - start <= max_window:
+                return range(start, stop)
+        return None
+
+    def _extremes(self, form: Linear) -> tuple[Linear, Linear]:
+        """The least and the greatest that the windows can make of a form."""
+        least = greatest = form
+        for value, window in self._windows.items():
+            if scale := form.stride(value):
+                low, high = (window[0], window[-1]) if scale > 0 else (window[-1], window[0])
+                least = least.substitute({value: Linear.of(low)})
+                greatest = greatest.substitute({value: Linear.of(high)})
+        return least, greatest
+
+    def _without_windows(self, fits: tuple[Fit, ...]) -> tuple[Fit, ...]:
+        return tuple(fit._replace(form=end) for fit in fits for end in self._extremes(fit.form))
+
+    # Values as forms
 
     def _read(self, value: Value) -> _Reading | None:
         if value in self._varying:
@@ -106,7 +169,8 @@ class Conditions:
             form.substitute({value: reading.form for value, reading in known.items()}),
             tuple(fit for reading in known.values() for fit in reading.needs),
         )
-        return reading if _is_small(reading) and reading.form.stride(IV) is not None else None
+        strides = [reading.form.stride(value) for value in (IV, *self._windows)]
+        return reading if _is_small(reading) and None not in strides else None
 
     def _define(self, op: Operation) -> _Reading | None:
         if isinstance(op, affine.Apply):
@@ -130,21 +194,6 @@ class Conditions:
         if name == "shli" and (count := number_of(operands[1])) is not None and count < 32:
             return self._substitute(left * (1 << count))
         return None
-
-
-def _compare(predicate: str, gap: Linear) -> Stretch | None:
-    """Where `gap` stands in this relation to zero, if that depends on the variable."""
-    if not gap.stride(IV):
-        return None
-    if predicate in ("eq", "ne"):
-        rising = gap if gap.terms[IV] > 0 else -gap
-        return Stretch(
-            _first_at_least_zero(rising), _first_at_least_zero(rising - 1), predicate == "ne"
-        )
-    form = {"ge": gap, "gt": gap - 1, "le": -gap, "lt": -gap - 1}[predicate[1:]]
-    if form.terms[IV] > 0:
-        return Stretch(_first_at_least_zero(form), None)
-    return Stretch(None, _first_at_least_zero(-form - 1))
 
 
 def _first_at_least_zero(rising: Linear) -> Linear:

@@ -17,7 +17,7 @@ from loopwright.ir.core import Value
 from loopwright.ir.linear import Linear
 from loopwright.ir.types import INDEX
 
-from .scalars import number_of
+from .scalars import with_numbers
 from .wrapping import Intervals, Wide
 
 FAR = 1 << 62  # beyond any range of an affine loop, yet near enough to compute with
@@ -61,11 +61,6 @@ def cut_like_upstream(loop: ForLoop, point: Linear) -> ForLoop:
         place = counter.binary("addi", lower, counter.binary("muli", trips, step))
     stop = counter.binary(f"min{sign}", place, upper)
     return _cut_between(loop, stop, counter.binary(f"max{sign}", place, lower))
-
-
-def with_numbers(form: Linear, is_signed: bool) -> Linear:
-    numbers = {value: number_of(value, is_signed) for value in form.values()}
-    return form.substitute({v: Linear.of(n) for v, n in numbers.items() if n is not None})
 
 
 def _is_far_from_limits(counter: Counter, point: Linear) -> bool:

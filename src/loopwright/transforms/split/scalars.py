@@ -7,7 +7,11 @@ from loopwright.dialects.base import constant_int
 from loopwright.dialects.scalars import integers
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Operation, Value
+from loopwright.ir.linear import Linear
 from loopwright.ir.types import IndexType, IntegerType, Type
+
+# For each min and max, the comparison under which it gives its first operand.
+EXTREMA = {"minsi": "slt", "maxsi": "sge", "minui": "ult", "maxui": "uge"}
 
 
 def name_of(op: Operation | None) -> str | None:
@@ -31,6 +35,11 @@ def number_of(value: Value, is_signed: bool = False) -> int | None:
         return None
     held = cuda_tile.splat_integer(value) if is_tile(value.type) else constant_int(value)
     return None if held is None else integers.reader(width, is_signed)(held)
+
+
+def with_numbers(form: Linear, is_signed: bool) -> Linear:
+    numbers = {value: number_of(value, is_signed) for value in form.values()}
+    return form.substitute({v: Linear.of(n) for v, n in numbers.items() if n is not None})
 
 
 def is_tile(type_: Type) -> bool:

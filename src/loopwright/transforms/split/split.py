@@ -26,13 +26,13 @@ from loopwright.ir.types import INDEX
 from loopwright.transforms.legalize import legalize
 from loopwright.transforms.refusal import Refusal, ScheduleError
 
-from .branches import LOGIC, decide, decide_constraints, is_branch, under_if
-from .conditions import Conditions, Stretch
-from .cut import cut, cut_like_upstream, with_numbers
+from .branches import LOGIC, decide, decide_constraints, decide_extremum, is_branch, under_if
+from .conditions import Conditions, Edge, Stretch
+from .cut import cut, cut_like_upstream
 from .growth import Budget, outermost
 from .invariants import ops_within
 from .payoff import pays, threshold_of
-from .scalars import name_of
+from .scalars import EXTREMA, name_of, with_numbers
 from .wrapping import IV, Fit, Intervals, write_test
 
 MAX_PIECES = 32  # of one loop
@@ -40,7 +40,7 @@ MAX_CONDITION_PARTS = 128  # of one branch; any beyond these are not looked at
 
 
 class Test(NamedTuple):
-    """A comparison, or one constraint of an affine.if, and where in the range it holds."""
+    """A comparison, a min or max, or one constraint of an affine.if, and where it holds."""
 
     op: Operation
     stretch: Stretch
@@ -51,15 +51,21 @@ class Test(NamedTuple):
 class Policy:
     threshold: int = 1  # see `payoff.pays`
     is_extended: bool = False  # whether cuda_tile loops get more than NVIDIA's pass gives them
+    min_trips: int = 0  # a piece that is known to span less is not cut further
+    max_window: int = 0  # see `conditions`
 
     def is_basic(self, loop: ForLoop) -> bool:
         """One cut, for an `if` on one inequality between the variable itself and a value."""
         return isinstance(loop, cuda_tile.For) and not self.is_extended
 
+    def is_branch(self, op: Operation) -> bool:
+        """Whether to cut for the choice that an op makes. A min or a max may count as one."""
+        return is_branch(op)
+
     def objection(self, loop: ForLoop, branch: Operation, test: Test) -> str | None:
         """Why not to cut for a test that a branch depends on, though that is possible."""
         is_if = isinstance(branch, cuda_tile.If) and branch.condition.op is test.op
-        is_plain = is_if and test.stretch.is_direct and len(test.stretch.ends) == 1
+        is_plain = is_if and test.stretch.is_direct and len(test.stretch.points) == 1
         return "that takes the option 'extended'" if self.is_basic(loop) and not is_plain else None
 
 
@@ -90,7 +96,7 @@ def check_split(conditions: Conditions, policy: Policy) -> tuple[list[Test], lis
     """The tests that are worth cutting the loop for, and why the other conditions are not."""
     tests: dict[tuple[Operation, int], Test] = {}
     refusals = []
-    for branch in filter(is_branch, ops_within(conditions.loop)):
+    for branch in filter(policy.is_branch, ops_within(conditions.loop)):
         for outcome in _tests_of(branch, conditions, policy):
             if isinstance(outcome, str):
                 refusals.append(Refusal(outcome, branch.location))
@@ -110,7 +116,8 @@ def _tests_of(branch: Operation, conditions: Conditions, policy: Policy) -> Iter
         return [f"each branch has fewer than {threshold} ops, and none that is heavy"]
     if isinstance(branch, affine.If):
         return _constraint_tests(conditions, branch)
-    return _comparison_tests(conditions, branch.operands[0])
+    is_extremum = name_of(branch) in EXTREMA
+    return _comparison_tests(conditions, branch.result if is_extremum else branch.operands[0])
 
 
 def _constraint_tests(conditions: Conditions, op: affine.If) -> Iterator[Test | str]:
@@ -150,6 +157,9 @@ class Piece:
             return True
         return False if any(_is_at_least(point, high) for high in self.highs) else None
 
+    def spans_less_than(self, length: int) -> bool:
+        return any(_is_at_least(low + length - 1, high) for low in self.lows for high in self.highs)
+
 
 def _is_at_least(left: Linear, right: Linear) -> bool:
     gap = (left - right).as_constant
@@ -171,7 +181,7 @@ class Splitter:
     def run(self) -> list[ForLoop]:
         """Returns the pieces."""
         loop = self.loop
-        conditions = Conditions(loop)
+        conditions = Conditions(loop, self.policy.max_window)
         tests, refusals = check_split(conditions, self.policy)
         if tests and loop.constant_step is not None and loop.constant_step <= 0:
             tests, refusals = [], [Refusal("its step is not positive", loop.location)]
@@ -188,7 +198,7 @@ class Splitter:
         return pieces
 
     def _cut_once(self, conditions: Conditions, test: Test) -> list[ForLoop]:
-        loop, (point,) = self.loop, test.stretch.ends
+        loop, (point,) = self.loop, test.stretch.points
         if not self._may_copy(loop):
             return [loop]
         conditions.invariants.hoist(point.values())
@@ -215,7 +225,7 @@ class Splitter:
 
     def _refine(self, piece: Piece) -> list[Piece]:
         """Take one step, and return the pieces to go on with. With none, this one is finished."""
-        conditions = Conditions(piece.loop)
+        conditions = Conditions(piece.loop, self.policy.max_window)
 
         def doubts(test: Test) -> list[Fit]:
             unproved = filterfalse(self._intervals.proves, test.stretch.needs)
@@ -228,9 +238,14 @@ class Splitter:
         tests = [test for test in tests if not doubts(test)]
         if self._settle(piece, tests):
             return [piece]
-        if not tests or not self._may_copy(piece.loop):
+        if piece.spans_less_than(self.policy.min_trips):
             return []
-        return self._cut(piece, conditions, tests[0].stretch)
+        for _, stretch, _ in tests:
+            for point in stretch.points:
+                if piece.is_past(self._known(point)) is None:
+                    conditions.invariants.hoist(point.values())
+                    return self._cut(piece, point, stretch.is_direct)
+        return []
 
     def _guard(self, piece: Piece, conditions: Conditions, fits: list[Fit]) -> Piece:
         """Leave the runs in which something would wrap round to a copy that stays whole."""
@@ -251,6 +266,8 @@ class Splitter:
                 continue  # it went with a branch that is not taken
             if isinstance(op, affine.If):
                 decide_constraints(op, [truths.get(n) for n in range(len(op.constraints or ()))])
+            elif name_of(op) in EXTREMA:
+                decide_extremum(op, truths[0])
             else:
                 decide(op, truths[0])
         if known and self._count == 1:
@@ -258,17 +275,21 @@ class Splitter:
         return bool(known)
 
     def _truth(self, piece: Piece, stretch: Stretch) -> bool | None:
-        has_started = piece.is_past(self._known(stretch.start)) if stretch.start else True
-        has_stopped = piece.is_past(self._known(stretch.stop)) if stretch.stop else False
+        has_started = self._is_past(piece, stretch.start) if stretch.start else True
+        has_stopped = self._is_past(piece, stretch.stop) if stretch.stop else False
         if has_started is False or has_stopped:
             return stretch.is_negated
         return None if None in (has_started, has_stopped) else not stretch.is_negated
 
-    def _cut(self, piece: Piece, conditions: Conditions, stretch: Stretch) -> list[Piece]:
-        point = next(end for end in stretch.ends if piece.is_past(self._known(end)) is None)
-        conditions.invariants.hoist(v for end in stretch.ends for v in end.values())
-        known = self._known(point)
-        first = cut(piece.loop, point, stretch.is_direct)
+    def _is_past(self, piece: Piece, edge: Edge) -> bool | None:
+        if piece.is_past(self._known(edge.late)):
+            return True
+        return False if piece.is_past(self._known(edge.early)) is False else None
+
+    def _cut(self, piece: Piece, point: Linear, is_direct: bool) -> list[Piece]:
+        if not self._may_copy(piece.loop):
+            return []
+        first, known = cut(piece.loop, point, is_direct), self._known(point)
         return [
             replace(piece, loop=first, highs=(*piece.highs, known)),
             replace(piece, lows=(*piece.lows, known)),
