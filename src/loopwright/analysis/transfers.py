@@ -7,12 +7,14 @@ from typing import NamedTuple
 
 from loopwright.dialects import affine, memref
 from loopwright.dialects.base import constant_int
+from loopwright.dialects.loops import ForLoop
 from loopwright.dialects.memref.layouts import type_of
 from loopwright.ir.attributes import IntegerAttr
-from loopwright.ir.core import Operation, Value
+from loopwright.ir.core import Effect, Operation, Value
 from loopwright.ir.linear import Linear, apply_map
 from loopwright.ir.types import INDEX
 
+from .alias import MemoryModel
 from .body import Body, Place
 from .domain import Domain
 from .forms import Range
@@ -49,13 +51,26 @@ def _sizes(op: Start) -> Sequence[Value]:
     return op.transfer.length, *op.transfer.striding
 
 
+class _Synchronous(MemoryModel):
+    """A transfer does all its work when it starts."""
+
+    def effects(self, op: Operation) -> Sequence[Effect]:
+        if isinstance(op, Start):
+            source, target, _ = ends_of(op)
+            return Effect("read", source.memref), Effect("write", target.memref)
+        return () if isinstance(op, Wait) else super().effects(op)
+
+
 class BodyWithTransfers(Body):
     """Each transfer is a loop over its elements, at the place of its start. Tags are left out."""
+
+    def __init__(self, loop: ForLoop, memory: MemoryModel) -> None:
+        super().__init__(loop, _Synchronous(**vars(memory)))
 
     def _visit(self, op: Operation, owner: Operation, domain: Domain) -> Iterator[Place]:
         if isinstance(op, Start):
             yield from self._transfer(op, owner, domain)
-        elif not isinstance(op, Wait):
+        else:
             yield from super()._visit(op, owner, domain)
 
     def _transfer(self, op: Start, owner: Operation, domain: Domain) -> Iterator[Place]:

@@ -16,7 +16,7 @@ class CopyOptions:
     tag_space: int = 0
     capacity: int | None = None  # of the fast memory, in bytes
     use_dma: bool = False
-    skip_strided_loops: bool = False  # copy inside loops whose step is not 1, as those over tiles
+    skip_tile_loops: bool = False  # copy inside them, even if more would fit
 
 
 def is_in_space(type_: MemRefType, space: int) -> bool:

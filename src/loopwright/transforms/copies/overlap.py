@@ -17,11 +17,12 @@ from loopwright.ir.core import Operation, Value
 from loopwright.ir.types import INDEX
 
 from ..multi_buffer import add_copies, check_confined, check_multi_buffer
-from ..pipelining.check import ACTION, check_accesses, limited_work
+from ..pipelining.check import ACTION, check_accesses
 from ..pipelining.expand import expand
 from ..pipelining.stages import staged_ops
 from ..refusal import Refusal, ScheduleError, reversal
 from ..remainder import check_growth, check_step
+from ..reschedule import within_limits
 
 
 class Prefetch(NamedTuple):
@@ -42,7 +43,7 @@ def overlap_transfers(loop: ForLoop, memory: MemoryModel) -> list[Refusal]:
 
     The caller must fold the new arithmetic and `legalize`.
     """
-    with limited_work(loop):
+    with within_limits(loop, ACTION):
         verdicts = check_overlap(loop, memory)
     prefetches = [verdict for verdict in verdicts if isinstance(verdict, Prefetch)]
     refusals = [verdict for verdict in verdicts if isinstance(verdict, Refusal)]
@@ -62,6 +63,8 @@ def incoming_transfers(loop: ForLoop) -> list[Operation]:
     def is_incoming(op: Operation) -> bool:
         return isinstance(op, Start) and ends_of(op)[0].space <= ends_of(op)[1].space
 
+    if not any(isinstance(op, Wait) for op in loop.walk()):
+        return []  # it only starts the bursts of one transfer
     effects = {op: [inner for inner in op.walk() if inner.effects()] for op in loop.body}
     return [op for op, inner in effects.items() if inner and all(map(is_incoming, inner))]
 
@@ -69,7 +72,7 @@ def incoming_transfers(loop: ForLoop) -> list[Operation]:
 def check_overlap(loop: ForLoop, memory: MemoryModel) -> list[Prefetch | Refusal]:
     """A verdict on each incoming transfer, or one refusal for them all."""
     if not (candidates := incoming_transfers(loop)):
-        return [Refusal("it starts no transfer to a faster memory", loop.location)]
+        return [Refusal("it has no incoming transfer that it waits for", loop.location)]
     if loop.constant_trips in (0, 1):
         return [Refusal("it has fewer than two iterations", loop.location)]
     if refusal := check_step(loop) or check_growth(loop, 2) or _check_tags(loop):

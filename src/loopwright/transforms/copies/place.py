@@ -12,6 +12,7 @@ from loopwright.analysis.alias import MemoryModel
 from loopwright.analysis.domain import Facts, work_limit
 from loopwright.analysis.elements import PlainAccess
 from loopwright.analysis.footprint import Footprint, Span
+from loopwright.analysis.forms import Forms
 from loopwright.dialects import affine, scf
 from loopwright.dialects.base import is_pure, is_registered
 from loopwright.dialects.loops import ForLoop
@@ -106,7 +107,7 @@ class _Placer:
         if op.is_isolated or not is_registered(op):
             return []
         around, refused = self._footprints([op], wanted)
-        is_skipped = self.options.skip_strided_loops and _is_strided(op)
+        is_skipped = self.options.skip_tile_loops and _runs_over_tiles(op, self.facts.forms)
         if _fits(around, room) and not is_skipped:
             # What cannot be copied around this loop may well be around one inside it.
             left = None if room is None else room - (bytes_of(around) or 0)
@@ -193,8 +194,15 @@ def _is_statement(op: Operation) -> bool:
     return not op.regions and not makes_memref and is_pure(op)
 
 
-def _is_strided(op: Operation) -> bool:
-    return isinstance(op, ForLoop) and op.constant_step != 1
+def _runs_over_tiles(op: Operation, forms: Forms) -> bool:
+    """Whether a loop steps by more than 1, or counts tiles, as `t` does in `A[32 * t + i]`."""
+    if not isinstance(op, ForLoop):
+        return False
+    subscripts = (forms.expand(f) for each in rewritable_accesses([op]) for f in each.subscripts)
+    return op.constant_step != 1 or any(
+        abs(form.stride(op.iv) or 0) > 1 and sum(map(op.defines, form.values())) > 1
+        for form in filter(None, subscripts)
+    )
 
 
 def _may_run_at_once(op: Operation) -> bool:

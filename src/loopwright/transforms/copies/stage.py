@@ -8,6 +8,7 @@ from loopwright.analysis.alias import MemoryModel
 from loopwright.analysis.footprint import Box, Footprint
 from loopwright.analysis.forms import Range
 from loopwright.dialects import arith, memref
+from loopwright.dialects.loops import ForLoop
 from loopwright.dialects.memref.layouts import type_of
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Operation, Value
@@ -82,9 +83,19 @@ def _indices(builder: Builder, footprint: Footprint) -> dict[Value, Linear]:
         if value.type != INDEX:
             indices[value] = arith.cast(builder, "index_cast", value, INDEX)
         elif Linear.of(value) in footprint.extents:
-            axis = arith.constant(builder, footprint.extents.index(Linear.of(value)), INDEX)
-            indices[value] = builder.add(memref.Dim.build(footprint.memref, axis)).result
+            indices[value] = _dim(footprint, footprint.extents.index(Linear.of(value)))
     return {value: Linear.of(index) for value, index in indices.items()}
+
+
+def _dim(footprint: Footprint, axis: int) -> Value:
+    """It stands outside the loops, where it is a symbol to all that analyse them later."""
+    place = footprint.span.ops[0]
+    while isinstance(place.parent, ForLoop) and not place.parent.defines(footprint.memref):
+        place = place.parent
+    builder = Builder.before(place)
+    return builder.add(
+        memref.Dim.build(footprint.memref, arith.constant(builder, axis, INDEX))
+    ).result
 
 
 def _in_terms_of(indices: dict[Value, Linear], box: Box) -> Box:

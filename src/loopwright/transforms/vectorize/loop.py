@@ -20,6 +20,7 @@ from ..refusal import Refusal, ScheduleError
 from ..remainder import linear_bounds, only_group, peel_remainder
 from .lanes import Lanes, check_lanes
 from .widen import Widener
+from .windows import share_windows
 
 
 def vectorize_loop(loop: affine.For, width: int, facts: Facts) -> None:
@@ -52,6 +53,7 @@ def widen_loop(lanes: Lanes, width: int, facts: Facts, reductions: Sequence[str]
         widener = Widener(lanes, width, Linear.of(groups.iv), facts)
         body = Builder(groups.body, location=loop.location)
         groups.finish(widener.write(body, None, groups.iter_args))
+        share_windows(groups.body)
         partials = list(groups.results)
     if loop.constant_trips != 0:
         partials = _write_partial_group(Widener(lanes, width, start, facts), late_starts, partials)
