@@ -17,7 +17,7 @@ from .plan import Plan
 
 STRIP = 256  # iterations whose temporaries are kept at once, to move a loop inwards
 TRANSPOSE_TILE = 32
-VECTORS_PER_ITERATION = 2
+VECTORS_PER_ITERATION = 4
 MAX_LAG = 8  # iterations by which a chain may trail its neighbour
 CHAINS = 8  # of dependent operations, to keep the pipelines full
 
@@ -136,7 +136,7 @@ def _vector_width(plan: Plan, loop: Loop) -> int | None:
     if trips < 4 or lanes < 2 or not all(map(cost.has_vector_form, operations)):
         return None
     whole = 1 << (trips - 1).bit_length()
-    return whole if whole <= 4 * lanes else VECTORS_PER_ITERATION * lanes
+    return min(whole, VECTORS_PER_ITERATION * lanes)
 
 
 def _waits_for_itself(plan: Plan, loop: Loop) -> bool:
