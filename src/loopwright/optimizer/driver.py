@@ -201,9 +201,8 @@ class _Compilation:
 
     def _generate(self, record: NestRecord, is_by_hand: bool) -> None:
         assert record.after
-        if self.is_trial and not any(
-            loop.mode or loop.rewrite for loop in loops(*record.after.body)
-        ):
+        is_marked = any(loop.mode or loop.rewrite for loop in loops(*record.after.body))
+        if self.is_trial and not is_marked:
             return  # only marks can still be refused
         try:
             record.dropped_marks = generate(record.after)

@@ -13,7 +13,7 @@ from loopwright.dialects import arith, memref
 from loopwright.dialects.memref.queries import size_of
 from loopwright.ir.attributes import UNIT
 from loopwright.ir.builder import Builder
-from loopwright.ir.core import Operation, Value
+from loopwright.ir.core import Value
 from loopwright.ir.linear import Constraint, Linear
 from loopwright.ir.types import I64, INDEX, MemRefType
 
@@ -39,7 +39,7 @@ def guard(nest: Nest) -> bool:
     if any(test.is_empty() for test in tests):
         return False
     if distinct := {str(test): test for test in tests if not test.plain_is_universe()}:
-        _branch(nest, root, distinct.values())
+        _branch(nest, distinct.values())
     for site in limits:
         site.op.attributes[IN_BOUNDS] = UNIT
     return True
@@ -62,8 +62,8 @@ def _small_parameters(nest: Nest) -> Iterator[isl.Set]:
 class _Extents:
     """The sizes of memrefs, as forms that can be computed ahead of the nest."""
 
-    def __init__(self, nest: Nest, root: Operation) -> None:
-        self.root = root
+    def __init__(self, nest: Nest) -> None:
+        self.source = nest.source
         self.forms = Forms()
         self.dims = {
             (op.memref, op.constant_axis): value
@@ -88,24 +88,25 @@ class _Extents:
         assert isinstance(buffer.type, MemRefType)
         for axis in range(buffer.type.rank):
             size = size_of(buffer, axis)
-            if size is None and not self.root.defines(buffer):
+            if size is None and not self._is_inside(buffer):
                 size = self._dim(buffer, axis)
             form = None if size is None else self.forms.expand(Linear.of(size))
-            if form and all(
-                v in domain.iterators or not self.root.defines(v) for v in form.values()
-            ):
+            if form and all(v in domain.iterators or not self._is_inside(v) for v in form.values()):
                 yield form
+
+    def _is_inside(self, value: Value) -> bool:
+        return any(op.defines(value) or value.op is op for op in self.source)
 
     def _dim(self, buffer: Value, axis: int) -> Value:
         if (buffer, axis) not in self.dims:
-            builder = Builder.before(self.root)
+            builder = Builder.before(self.source[0])
             dim = memref.Dim.build(buffer, arith.constant(builder, axis, INDEX))
             self.dims[buffer, axis] = builder.add(dim).result
         return self.dims[buffer, axis]
 
 
-def _branch(nest: Nest, root: Operation, tests: Iterable[isl.Set]) -> None:
-    builder = Builder.before(root)
+def _branch(nest: Nest, tests: Iterable[isl.Set]) -> None:
+    builder = Builder.before(nest.source[0])
     conditions = [
         isl.AstBuild.from_context(isl.Set.universe(test.get_space())).expr_from_set(test)
         for test in tests
@@ -114,9 +115,17 @@ def _branch(nest: Nest, root: Operation, tests: Iterable[isl.Set]) -> None:
     types = [result.type for result in used]
     branch = IndexWriter(nest.parameters, builder).branch(builder, conditions, True, types)
     assert branch.else_block
-    for old, new in zip(used, branch.results, strict=True):
-        old.replace_uses(new)
-    for block, version in (branch.else_block, root.clone()), (branch.then_block, root):
-        inside = Builder(block, location=root.location)
-        inside.add(version)
-        inside.add(branch.yield_op.build(version.results[result.index] for result in used))
+    copies: dict[Value, Value] = {}
+    twin = [op.clone(copies) for op in nest.source]
+    taken = dict(zip(used, branch.results, strict=True))
+    for user in [user for result in used for user in result.users]:
+        if not any(op.contains(user) for op in nest.source):
+            user.set_operands([taken.get(value, value) for value in user.operands])
+    versions = (
+        (branch.else_block, twin, [copies[result] for result in used]),
+        (branch.then_block, nest.source, used),
+    )
+    for block, ops, results in versions:
+        inside = Builder(block, location=nest.source[0].location)
+        for op in [*ops, branch.yield_op.build(results)]:
+            inside.add(op)

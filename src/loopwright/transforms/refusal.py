@@ -33,14 +33,14 @@ class Refusal:
         if not (found := self.dependence):
             return ()
         source, target, parameters = found.collision()
-        given = f", when {_assignments(parameters)}" if parameters else ""
-        first = _describe(found.source_access, source, parameters)
+        given = f", when {assignments(parameters)}" if parameters else ""
+        first = describe_access(found.source_access, source, parameters)
         if found.is_exact:
-            second = f"then {_describe(found.target_access, target, parameters)}{given}"
+            second = f"then {describe_access(found.target_access, target, parameters)}{given}"
         else:
             second = (
                 "could not prove that it is apart from this: "
-                f"{_describe(found.target_access, target, parameters)}{given}"
+                f"{describe_access(found.target_access, target, parameters)}{given}"
             )
         return (
             note(first, found.source_access.op.location),
@@ -54,6 +54,10 @@ class ScheduleError(LoopwrightError):
     def __init__(self, action: str, refusal: Refusal) -> None:
         super().__init__(f"cannot {action}: {refusal.cause}", refusal.location, *refusal.notes())
         self.refusal = refusal
+        self.account: str | None = None  # the text for someone who took the step in Python
+
+    def __str__(self) -> str:
+        return self.account or super().__str__()
 
     def as_remark(self) -> Diagnostic:
         error = self.diagnostic
@@ -74,10 +78,10 @@ def carrying(dependence: Dependence, loop: str, location: Location | None) -> Re
     return Refusal(f"iterations of {loop} {verb} on each other", location, dependence)
 
 
-def _describe(
+def describe_access(
     access: Access, iteration: Mapping[Value, int], parameters: Mapping[Value, int]
 ) -> str:
-    who = f"({_assignments(iteration)})" if iteration else "this"
+    who = f"({assignments(iteration)})" if iteration else "this"
     verb = "writes" if access.is_write else "reads"
     if access.buffer is None:
         return f"{who} may {verb[:-1]} any memory"
@@ -85,16 +89,18 @@ def _describe(
     if access.coordinates is None:
         return f"{who} {verb} somewhere in {name}"
     numbers = {value: Linear.of(n) for value, n in {**iteration, **parameters}.items()}
-    place = [form.substitute(numbers).spell(_name) if form else "?" for form in access.coordinates]
+    place = [
+        form.substitute(numbers).spell(value_name) if form else "?" for form in access.coordinates
+    ]
     return f"{who} {verb} {name}[{', '.join(place)}]"
 
 
-def _assignments(values: Mapping[Value, int]) -> str:
-    return ", ".join(f"{_name(value)}={number}" for value, number in values.items())
+def assignments(values: Mapping[Value, int]) -> str:
+    return ", ".join(f"{value_name(value)}={number}" for value, number in values.items())
 
 
-def _name(value: Value) -> str:
+def value_name(value: Value) -> str:
     op = value.op
     if value.name is None and isinstance(op, memref.Dim):
-        return f"dim({_name(op.memref)}, {op.constant_axis})"
+        return f"dim({value_name(op.memref)}, {op.constant_axis})"
     return value.name or (f"<line {op.location.line}>" if op and op.location else "<unnamed>")

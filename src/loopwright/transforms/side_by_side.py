@@ -34,6 +34,8 @@ def _mark(nest: Nest, loop: str, mode: Mode, action: str) -> Nest:
         require_positive(mode.width, "number of iterations", action, old)
     if old.mode:
         raise ScheduleError(action, Refusal("it runs side by side already", old.location))
+    if old.rewrite:
+        raise ScheduleError(action, Refusal(f"it is {old.rewrite.label} already", old.location))
     if refusal := check_independent(nest, old, mode):
         raise ScheduleError(action, refusal)
     return nest.replaced(old, replace(old, mode=mode))

@@ -48,7 +48,7 @@ def sink(nest: Nest, loop: str, *targets: str) -> Nest:
         if old not in nest.path(target):
             raise ScheduleError(action, Refusal(f"{target.name} is not in {loop}", old.location))
         passed.update(each.name for each in (*nest.path(target), target))
-    names = Names(each.name for each in loops(*nest.body) if each is not old)
+    names = Names(nest.reserved | {each.name for each in loops(*nest.body) if each is not old})
     new = _sunk(old, old.body, nest.depth(old), passed, names)
     return reorder(nest, old, new, action)
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from loopwright.analysis.alias import MemoryModel
 from loopwright.analysis.domain import Facts
-from loopwright.analysis.nest import Nest
+from loopwright.analysis.nest import Nest, loops
 from loopwright.analysis.statement import Pin
 from loopwright.analysis.storage import plan_storage
 from loopwright.dialects import affine, scf
@@ -38,7 +38,7 @@ def generate(nest: Nest) -> list[Diagnostic]:
         builder = Builder(block, location=nest.source[0].location)
         builder.add(scf.Yield.build(write_nest(builder, nest, plan_storage(nest))))
         assert block.parent
-        return (_finish_verbatim if nest.is_verbatim else _finish)(block.parent, nest.memory)
+        return (_finish_verbatim if nest.is_verbatim else _finish)(block.parent, nest)
 
 
 def require_movable(nest: Nest, action: str) -> None:
@@ -47,35 +47,39 @@ def require_movable(nest: Nest, action: str) -> None:
         raise ScheduleError(action, Refusal(cause, nest.obstacle.location))
 
 
-def _finish(draft: Operation, memory: MemoryModel) -> list[Diagnostic]:
+def _finish(draft: Operation, nest: Nest) -> list[Diagnostic]:
+    memory = nest.memory
     _tidy(draft, memory)
     replace_scalars(draft, memory)
     canonicalize(draft)
-    remarks = _rewrite_marked_loops(draft)
+    remarks = _rewrite_marked_loops(draft, nest)
     _tidy(draft, memory)
     return remarks
 
 
-def _finish_verbatim(draft: Operation, memory: MemoryModel) -> list[Diagnostic]:
+def _finish_verbatim(draft: Operation, nest: Nest) -> list[Diagnostic]:
     """Only undo what extraction did: share values again, and carry them as iter_args."""
     canonicalize(draft)
     if temporaries := {op.result for op in draft.walk() if SCRATCH in op.attributes}:
-        replace_scalars(draft, memory, only=temporaries)
+        replace_scalars(draft, nest.memory, only=temporaries)
         canonicalize(draft)
-    cse(draft, memory)
+    cse(draft, nest.memory)
     for op in draft.walk():
         if isinstance(op, Pin):
             op.erase()
-    remarks = _rewrite_marked_loops(draft)
+    remarks = _rewrite_marked_loops(draft, nest)
     strip_annotations(draft)
     return remarks
 
 
-def _rewrite_marked_loops(draft: Operation) -> list[Diagnostic]:
+def _rewrite_marked_loops(draft: Operation, nest: Nest) -> list[Diagnostic]:
     remarks, facts = [], Facts()
+    rewrites = {loop.name: loop.rewrite for loop in loops(*nest.body)}
     for loop in reversed(draft.walk()):  # inner loops first, so that copies need no more work
         try:
-            if isinstance(loop, affine.For):
+            if isinstance(loop, affine.For) and (rewrite := rewrites.get(loop.iv.name or "")):
+                rewrite.apply(loop)
+            elif isinstance(loop, affine.For):
                 _run_side_by_side(loop, facts)
         except ScheduleError as error:
             remarks.append(error.as_remark())

@@ -1,0 +1,67 @@
+"""Steps that keep the order of iterations, and change only how a loop is written out.
+
+They mark the loop. Its SSA rewrite follows, and may yet refuse, when loops have been generated.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+from loopwright.analysis.nest import Nest, Rewrite, band
+from loopwright.dialects.loops import ForLoop
+
+from . import coalesce as coalescing
+from . import unroll as unrolling
+from .peel import peel_first
+from .pipelining.choose import pipeline_automatically
+from .refusal import Refusal, ScheduleError
+from .reorder import require_positive
+
+
+def unroll(nest: Nest, loop: str, factor: int | None = None) -> Nest:
+    """Write out `factor` iterations in each one, or by default all of a constant number."""
+    if factor is None:
+        return _mark(nest, loop, "unroll", "unrolled fully", unrolling.unroll_fully)
+    require_positive(factor, "factor", f"unroll {loop}", nest.loop(loop))
+    rewrite = partial(unrolling.unroll, factor=factor)
+    return _mark(nest, loop, "unroll", f"unrolled by {factor}", rewrite)
+
+
+def peel(nest: Nest, loop: str) -> Nest:
+    """Run a loop's first iteration apart from the others."""
+    return _mark(nest, loop, "peel", "first iteration peeled", peel_first)
+
+
+def pipeline(nest: Nest, loop: str, stages: int = 2) -> Nest:
+    """Pipeline a loop in software: its loads run up to `stages` - 1 iterations ahead."""
+    rewrite = partial(pipeline_automatically, count=stages, memory=nest.memory)
+    return _mark(nest, loop, "pipeline", f"pipelined in {stages} stages", rewrite)
+
+
+def coalesce(nest: Nest, outer: str, inner: str) -> Nest:
+    """Count through `outer`, `inner` and the loops between them with one loop."""
+    chain, last = band(nest.loop(outer)), nest.loop(inner)
+    if last not in chain[1:]:
+        cause = f"{inner} is not all that is inside {outer}"
+        raise ScheduleError(f"coalesce {outer} and {inner}", Refusal(cause, chain[0].location))
+    rewrite = partial(_coalesce_down_to, inner)
+    return _mark(nest, outer, "coalesce", f"coalesced with {inner}", rewrite)
+
+
+def _coalesce_down_to(inner: str, outer: ForLoop) -> None:
+    chain, refusal = coalescing.coalescible_band(outer)
+    names = [loop.iv.name for loop in chain]
+    if inner not in names:
+        refusal = refusal or Refusal(f"{inner} is no longer a plain loop in it", outer.location)
+        raise ScheduleError(f"coalesce {names[0]} and {inner}", refusal)
+    coalescing.coalesce(chain[: names.index(inner) + 1])
+
+
+def _mark(nest: Nest, loop: str, verb: str, label: str, apply: Callable[[ForLoop], object]) -> Nest:
+    old = nest.loop(loop)
+    if old.mode or old.rewrite:
+        cause = f"it is {old.rewrite.label}" if old.rewrite else "it runs side by side"
+        raise ScheduleError(f"{verb} {loop}", Refusal(f"{cause} already", old.location))
+    return nest.replaced(old, replace(old, rewrite=Rewrite(label, apply)))
