@@ -222,3 +222,15 @@ def test_steps_print_as_python_and_replay():
     assert list(map(str, steps)) == ['strip_mine("i", 4)', 'interchange("i.inner", "j")']
     text = rescheduled(update(), lambda nest: replay(nest, steps))
     assert text.index("for %i.outer") < text.index("for %j") < text.index("for %i.inner")
+
+
+def test_a_strided_loop_that_has_moved_outwards_is_strip_mined_in_order():
+    body = """
+    affine.for %i = 0 to 2 {
+      affine.for %j = affine_map<(i) -> (1 - i)>(%i) to %m step 2 {
+        %a = affine.load %A[%i, %j] : !M
+        affine.store %a, %B[%i, %j] : !M
+      }
+    }"""
+    assert interchange(nest_of(body), "i", "j").loop("j").step == 1
+    rescheduled(body, lambda nest: strip_mine(interchange(nest, "i", "j"), "j", 2))

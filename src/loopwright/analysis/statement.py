@@ -17,7 +17,7 @@ from loopwright.ir.diagnostics import Location
 from loopwright.ir.linear import Linear
 from loopwright.ir.types import INDEX, FloatType, MemRefType, Type
 
-from .alias import MemoryModel
+from .alias import MemoryModel, is_allocation, root_of
 from .domain import Domain
 from .views import Coordinates
 
@@ -52,6 +52,11 @@ class Access:
         if isinstance(self.buffer, Temporary) or isinstance(other.buffer, Temporary):
             return self.buffer is other.buffer
         return memory.may_alias(self.buffer, other.buffer)
+
+    def is_private_to(self, loop: Operation) -> bool:
+        """Whether each iteration of the loop allocates the buffer afresh."""
+        root = root_of(self.buffer) if isinstance(self.buffer, Value) else None
+        return root is not None and is_allocation(root) and loop.defines(root)
 
     @property
     def forms(self) -> tuple[Linear, ...]:

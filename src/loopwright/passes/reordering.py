@@ -7,9 +7,8 @@ from itertools import chain, repeat
 from typing import Literal
 
 from loopwright.analysis.nest import Loop, Nest, band, loops
-from loopwright.analysis.queries import loops_by_depth, outermost_loops
+from loopwright.analysis.queries import outermost_loops
 from loopwright.dialects import affine
-from loopwright.dialects.func import Func
 from loopwright.ir.core import Operation
 from loopwright.ir.diagnostics import UsageError
 from loopwright.transforms import interchange, sink, skew, tile
@@ -29,7 +28,7 @@ DEFAULT_TILE_SIZE = 4  # for the loops that `tile-sizes` does not reach, as upst
 
 
 def tile_bands(
-    function: Func,
+    function: Operation,
     context: Context,
     cache_size: int,
     separate: bool,
@@ -42,17 +41,16 @@ def tile_bands(
             sizes = chain(tile_sizes, repeat(DEFAULT_TILE_SIZE))
         else:
             sizes = chain(repeat(tile_size or fitting_size(nest, band(root), cache_size * KIB)))
-        position = nest.body.index(root)
+        within = nest.names().fresh(f"{root.name}.inner")
         nest = tile.tile(nest, dict(zip(names, sizes, strict=False)))
-        outermost = nest.body[position]
-        assert isinstance(outermost, Loop)
-        last = band(outermost)[len(names) - 1]
-        return tile.separate_full_tiles(nest, last.name) if separate else nest
+        return tile.separate_full_tiles(nest, within) if separate else nest
 
     _each_nest(function, context, "tile this nest", steps)
 
 
-def strip_mine_and_sink(function: Func, context: Context, size: int, depth: int | None) -> None:
+def strip_mine_and_sink(
+    function: Operation, context: Context, size: int, depth: int | None
+) -> None:
     def steps(nest: Nest, root: Loop) -> Nest:
         targets = [
             loop.name
@@ -67,7 +65,7 @@ def strip_mine_and_sink(function: Func, context: Context, size: int, depth: int 
     _each_nest(function, context, "strip-mine and sink this loop", steps)
 
 
-def permute(function: Func, context: Context, permutation_map: Sequence[int]) -> None:
+def permute(function: Operation, context: Context, permutation_map: Sequence[int]) -> None:
     count = len(permutation_map)
     if not count or sorted(permutation_map) != list(range(count)):
         raise UsageError(
@@ -85,14 +83,14 @@ def permute(function: Func, context: Context, permutation_map: Sequence[int]) ->
     _each_band(function, context, "permute this nest", steps)
 
 
-def sink_sequential(function: Func, context: Context) -> None:
+def sink_sequential(function: Operation, context: Context) -> None:
     def steps(nest: Nest, root: Loop) -> Nest:
         return sink.sink_sequential(nest, root.name)
 
     _each_band(function, context, "sink the sequential loops of this nest", steps)
 
 
-def skew_loops(function: Func, context: Context, depth: int, by: int, factor: int) -> None:
+def skew_loops(function: Operation, context: Context, depth: int, by: int, factor: int) -> None:
     if by >= depth:
         raise UsageError(f"option 'by' must be less than 'depth', which is {depth}")
 
@@ -104,7 +102,7 @@ def skew_loops(function: Func, context: Context, depth: int, by: int, factor: in
     _each_nest(function, context, "skew this nest", steps)
 
 
-def skew_bodies(function: Func, context: Context, shifts: Sequence[int]) -> None:
+def skew_bodies(function: Operation, context: Context, shifts: Sequence[int]) -> None:
     if not shifts:
         raise UsageError("option 'shifts' is needed: a number for each op of a body with an effect")
 
@@ -112,16 +110,17 @@ def skew_bodies(function: Func, context: Context, shifts: Sequence[int]) -> None
         delays = skew.delays_by_op(root, shifts)
         return skew.shift(nest, root.name, delays) if len(set(shifts)) > 1 else nest
 
-    matching = [
-        loop
-        for level in reversed(loops_by_depth(function))
-        for loop in level
-        if isinstance(loop, affine.For) and len(skew.effects_in(loop)) == len(shifts)
-    ]
-    _each_nest(function, context, "shift the body of this loop", steps, matching)
+    def innermost_matches(root: Operation) -> list[affine.For]:
+        found = []
+        for loop in _outermost_affine_loops(root):
+            is_match = len(skew.effects_in(loop)) == len(shifts)
+            found += innermost_matches(loop) or [loop] * is_match
+        return found
+
+    _each_nest(function, context, "shift the body of this loop", steps, innermost_matches(function))
 
 
-def distribute(function: Func, context: Context) -> None:
+def distribute(function: Operation, context: Context) -> None:
     def steps(nest: Nest, root: Loop) -> Nest:
         return distribute_fully(nest, root.name)
 
@@ -129,7 +128,7 @@ def distribute(function: Func, context: Context) -> None:
 
 
 def fuse(
-    function: Func,
+    function: Operation,
     context: Context,
     fast_mem_space: int | None,
     local_buf_threshold: int,
@@ -142,13 +141,13 @@ def fuse(
     legalize(function)
 
 
-def fuse_all(function: Func, context: Context, test_loop_fusion_utilities: bool) -> None:
+def fuse_all(function: Operation, context: Context, test_loop_fusion_utilities: bool) -> None:
     if test_loop_fusion_utilities:
         fuse(function, context, None, 0, maximal=True, mode="greedy")
 
 
 def parallelize(
-    function: Func, context: Context, max_nested: int | None, parallel_reductions: bool
+    function: Operation, context: Context, max_nested: int | None, parallel_reductions: bool
 ) -> None:
     parallelizer = Parallelizer(context.memory_of(function), parallel_reductions, max_nested)
     for remark in parallelizer.run(function):
@@ -157,11 +156,11 @@ def parallelize(
 
 
 def _each_nest(
-    function: Func,
+    function: Operation,
     context: Context,
     action: str,
     steps: Steps,
-    roots: Sequence[Operation] | None = None,
+    roots: Sequence[affine.For] | None = None,
 ) -> None:
     for loop in list(_outermost_affine_loops(function)) if roots is None else roots:
         try:
@@ -171,7 +170,7 @@ def _each_nest(
     legalize(function)
 
 
-def _each_band(function: Func, context: Context, action: str, steps: Steps) -> None:
+def _each_band(function: Operation, context: Context, action: str, steps: Steps) -> None:
     """Bands of two loops or more, at any depth. A refusal for one does not hold up the others."""
 
     def for_all(nest: Nest, root: Loop) -> Nest:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from loopwright.analysis.alias import MemoryModel, is_allocation, root_of
+from loopwright.analysis.alias import MemoryModel
 from loopwright.analysis.carried import reduction_in
 from loopwright.analysis.dependence import Dependence, carried_dependences
 from loopwright.analysis.domain import Domain, Facts
@@ -12,6 +12,7 @@ from loopwright.analysis.queries import outermost_loops
 from loopwright.analysis.statement import Access, Temporary
 from loopwright.dialects import affine, arith, scf
 from loopwright.dialects.base import MemoryAccess
+from loopwright.dialects.loops import ForLoop
 from loopwright.dialects.reductions import identity
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Operation, Value
@@ -20,9 +21,10 @@ from loopwright.ir.linear import Constraint
 from loopwright.ir.types import FloatType, IntegerType
 
 from .draft import drafted
+from .limits import within_limits
 from .parallel import make_parallel
 from .refusal import Refusal, ScheduleError, carrying
-from .reschedule import read_loop, within_limits
+from .reschedule import named_bounds, read_loop
 from .scalar_replace import replace_scalars
 
 ACTION = "parallelize this loop"
@@ -51,15 +53,20 @@ class Parallelizer:
             around = sum(isinstance(outer, affine.Parallel) for outer in loop.ancestors())
             if self.max_nested is not None and nested + around >= self.max_nested:
                 continue
-            try:
-                proved = self._prove(loop) if isinstance(loop, affine.For) else None
-            except ScheduleError as error:
-                proved = None
-                yield error.as_remark()
-            # Inner loops are judged first, while the range of this one still tells about them.
-            yield from self.run(proved or loop, nested + bool(proved))
-            if proved:
-                _convert(proved)
+            with named_bounds(loop):
+                yield from self._visit(loop, nested)
+
+    def _visit(self, loop: ForLoop, nested: int) -> Iterator[Diagnostic]:
+        proved = None
+        try:
+            if isinstance(loop, affine.For):
+                proved = self._prove(loop)
+        except ScheduleError as error:
+            yield error.as_remark()
+        # Inner loops are judged first, while the range of this one still tells about them.
+        yield from self.run(proved or loop, nested + bool(proved))
+        if proved:
+            _convert(proved)
 
     def _prove(self, loop: affine.For) -> affine.For:
         """The loop, or a version that carries in values what it accumulated in memory."""
@@ -114,9 +121,7 @@ class Parallelizer:
 
 def _is_private(access: Access, loop: affine.For) -> bool:
     """Temporaries hold carried values, which are checked apart, or else one iteration's values."""
-    if isinstance(access.buffer, Value):
-        return is_allocation(root := root_of(access.buffer)) and loop.defines(root)
-    return isinstance(access.buffer, Temporary)
+    return isinstance(access.buffer, Temporary) or access.is_private_to(loop)
 
 
 def _is_total(found: Dependence, loop: affine.For) -> bool:

@@ -68,7 +68,7 @@ def delays_by_op(loop: Loop, shifts: Sequence[int]) -> dict[str, int]:
     """
     (source,) = loop.origins
     own = dict(zip(effects_in(source), shifts, strict=True))
-    delays: dict[Operation | None, int] = {}
+    delays: dict[Operation | None, int] = {source: shifts[0]}
     delay = shifts[-1]
     for op in reversed(list(source.body)):
         delay = own.get(op, delay)

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import replace
 
-from loopwright.analysis.nest import Leaf, Loop, Nest, band, map_leaves
+from loopwright.analysis.dependence import dependences
+from loopwright.analysis.nest import Leaf, Loop, Nest, leaves, map_leaves
 
 from .interchange import permute
 from .refusal import Refusal, ScheduleError
@@ -45,6 +46,8 @@ def tile(nest: Nest, sizes: Mapping[str, int]) -> Nest:
                                     for j.inner:
                                         S
     """
+    # Dependences are remembered, and far quicker to find before times have quotients in them.
+    list(dependences(nest, leaves(*map(nest.loop, list(sizes)[:1]))))
     outers, inners = [], []
     for loop, size in sizes.items():
         names = nest.names()
@@ -55,15 +58,15 @@ def tile(nest: Nest, sizes: Mapping[str, int]) -> Nest:
 
 
 def separate_full_tiles(nest: Nest, loop: str) -> Nest:
-    """Give the full tiles code of their own. `loop` is the innermost of the loops over tiles.
+    """Give the full tiles code of their own. `loop` is the outermost of the loops within a tile.
 
-    for i.outer:                                for i.outer in range(n // 4):
-        for i.inner in range(min(4, ...)):  ->      for i.inner in range(4): ...
-            ...                                 for i.inner in range(n % 4): ...
+    for i.outer:                                for i.outer:
+        for i.inner in range(min(4, ...)):  ->      if it is full: for i.inner in range(4): ...
+            ...                                     else: for i.inner in range(min(4, ...)): ...
     """
     old = nest.loop(loop)
-    if not any(inner.tile_size for inner in band(old)[1:2]):
-        cause = "what it holds is not a loop within a tile"
+    if not old.tile_size:
+        cause = "it does not run within a tile"
         raise ScheduleError(f"separate the full tiles of {loop}", Refusal(cause, old.location))
     return nest.replaced(old, replace(old, core="full tiles"))
 

@@ -18,8 +18,9 @@ from loopwright.ir.core import Block, Operation, Value
 from loopwright.ir.diagnostics import Diagnostic
 
 from ..generation.generate import generate, require_movable
+from ..limits import within_limits
 from ..refusal import Refusal, ScheduleError
-from ..reschedule import read_loop, within_limits
+from ..reschedule import read_loop
 from .fuse import fuse
 from .private import FastMemory, privatize, remove_if_unused
 

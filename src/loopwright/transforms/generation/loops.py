@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from math import prod
 
 import islpy as isl
 
 from loopwright.analysis.nest import Leaf, Loop, Nest, leaves
-from loopwright.analysis.statement import Temporary
+from loopwright.analysis.statement import Expression, Temporary
 from loopwright.analysis.storage import Storage
 from loopwright.dialects import affine, memref, scf
 from loopwright.ir.attributes import UNIT, IntegerAttr
@@ -54,6 +54,7 @@ class _LoopWriter:
         self.buffers: dict[Temporary, Value] = {}
         self.open_loops: dict[str, affine.For] = {}  # by isl's name for the variable
         self.written: dict[affine.For, Loop] = {}
+        self.values: dict[object, dict[Expression, Sequence[Value]]] = {}
 
     def write(self, builder: Builder, node: isl.AstNode) -> None:
         writers = {
@@ -157,4 +158,7 @@ class _LoopWriter:
         bindings: dict[Term, Linear] = {**self.indices.parameters}
         for i, term in enumerate(self.scan.terms[leaf], start=1 + len(leaf.times)):
             bindings[term] = self.indices.form(builder, call.get_op_arg(i))
-        StatementWriter(builder, leaf, bindings, self.storage, self.buffers).write()
+        # Statements of one iteration of the source that are side by side again share their values.
+        place = builder.block, *((each, bindings[each]) for each in leaf.domain.iterators)
+        values = self.values.setdefault(place, {}) if self.nest.is_verbatim else {}
+        StatementWriter(builder, leaf, bindings, self.storage, self.buffers).write(values)

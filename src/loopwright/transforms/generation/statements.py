@@ -51,10 +51,11 @@ class StatementWriter:
     storage: Mapping[Temporary, Storage]
     buffers: Mapping[Temporary, Value]
 
-    def write(self) -> None:
-        values: dict[Expression, Sequence[Value]] = {}
+    def write(self, values: dict[Expression, Sequence[Value]]) -> None:
+        """`values` has the nodes that are written already, and learns the others."""
         for node in self.leaf.statement.nodes:
-            values[node] = self._write(node, values)
+            if node not in values:
+                values[node] = self._write(node, values)
 
     def _write(
         self, node: Expression, values: Mapping[Expression, Sequence[Value]]
