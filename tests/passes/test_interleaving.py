@@ -89,6 +89,12 @@ def test_a_loop_that_cannot_be_jammed_stays(source, reason):
     assert rewrite(source, JAM).is_refused(reason)
 
 
+def test_a_nest_too_deep_to_analyse_stays():
+    loops = "".join(f"affine.for %i{depth} = 0 to %n {{" for depth in range(40))
+    source = nests.function(loops + '"a.b"() : () -> ()' + "}" * 40)
+    assert rewrite(source, JAM).is_refused("more than 2000 ops or 12 levels")
+
+
 def around_inner_loop(before, after):
     return nests.function(f"""affine.for %i = 1 to %n {{
       {before}

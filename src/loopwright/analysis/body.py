@@ -116,10 +116,11 @@ class Body:
         return self._least(gaps, 0), self._least(gaps.neg(), 1)
 
     def _least(self, gaps: isl.Set, floor: int) -> int | None:
-        gaps = gaps.lower_bound_val(SET, 0, floor)
-        if gaps.is_empty():
+        # Not `dim_min_val`, which answers 0 for a union that begins with an empty piece.
+        least = gaps.lower_bound_val(SET, 0, floor).project_out_all_params().lexmin().sample_point()
+        if least.is_void():
             return None
-        gap: int = gaps.dim_min_val(0).to_python()
+        gap: int = least.get_coordinate_val(SET, 0).to_python()
         return -(-gap // self._step) if self._step else min(gap, 1)
 
     def stale_read(self, buffer: Value) -> Place | None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import partial
 
-from loopwright.dialects import scf
+from loopwright.dialects import arith, scf
 from loopwright.ir.attributes import IntegerAttr, StringAttr
 from loopwright.ir.core import Operation
 from loopwright.ir.diagnostics import Diagnostic
@@ -75,7 +75,9 @@ def _pipeline_as_annotated(
     place = {key: loop.attributes[key] for key in (STAGE, ORDER) if key in loop.attributes}
     op = before.next if before else block.first
     while op and op is not after:
-        op.attributes.update(place)
+        _drop_stage(op)
+        if not isinstance(op, arith.Constant):
+            op.attributes.update(place)
         op = op.next
 
 
@@ -92,9 +94,13 @@ def _number(op: Operation, key: str) -> int:
     return attribute.value
 
 
-def _mark(annotate: bool, copy: Operation, part: Part, number: int) -> None:
+def _drop_stage(op: Operation) -> None:
     for key in STAGE, ORDER:
-        copy.attributes.pop(key, None)
+        op.attributes.pop(key, None)
+
+
+def _mark(annotate: bool, copy: Operation, part: Part, number: int) -> None:
+    _drop_stage(copy)
     if annotate:
         copy.attributes["__test_pipelining_part"] = StringAttr(part)
         copy.attributes["__test_pipelining_iteration"] = IntegerAttr(number, I32)

@@ -15,6 +15,7 @@ from loopwright.ir.core import Operation, Value
 from loopwright.ir.linear import Linear
 from loopwright.ir.types import INDEX, MemRefType
 
+from .limits import within_limits
 from .refusal import Refusal, ScheduleError
 from .remainder import check_step
 
@@ -35,11 +36,12 @@ def multi_buffer(loop: ForLoop, buffer: Value, count: int, memory: MemoryModel) 
         copy(A[i], t)                   copy(A[i], t[i % 2])
         use(t)                          use(t[i % 2])
     """
-    refusal = check_multi_buffer(Body(loop, memory), buffer)
+    action = f"multi-buffer {buffer.name or 'a buffer'}"
     if count < 1:
-        refusal = Refusal("the number of copies must be at least 1", loop.location)
-    if refusal:
-        raise ScheduleError(f"multi-buffer {buffer.name or 'a buffer'}", refusal)
+        raise ScheduleError(action, Refusal("it needs at least one copy", loop.location))
+    with within_limits(loop, action):
+        if refusal := check_multi_buffer(Body(loop, memory), buffer):
+            raise ScheduleError(action, refusal)
     add_copies(loop, buffer, count)
 
 

@@ -8,21 +8,19 @@ from typing import NamedTuple
 
 import islpy as isl
 
-from loopwright.analysis.alias import MemoryModel, is_allocation, root_of
+from loopwright.analysis.alias import MemoryModel
 from loopwright.analysis.dependence import Dependence, dependence
-from loopwright.analysis.domain import Domain, work_limit
+from loopwright.analysis.domain import Domain
 from loopwright.analysis.extraction import extract
 from loopwright.analysis.nest import leaves
-from loopwright.analysis.statement import Access, Temporary
+from loopwright.analysis.statement import Temporary
 from loopwright.dialects.loops import ForLoop
 from loopwright.ir.core import Operation, Value
 from loopwright.ir.diagnostics import Location
 from loopwright.ir.linear import Linear
 
-from .refusal import Refusal, reversal
-
-MAX_ACCESSES = 1000
-MAX_ISL_OPERATIONS = 5_000_000
+from .limits import check_size, within_limits
+from .refusal import Refusal, ScheduleError, reversal
 
 
 class Instances(NamedTuple):
@@ -37,47 +35,47 @@ class Instances(NamedTuple):
 
 
 Upset = Callable[[Instances, Instances], isl.Map]
+Explain = Callable[[Dependence, Location | None], Refusal]
 
 
 def check_new_order(
     band: Sequence[ForLoop],
     memory: MemoryModel,
     upset: Upset,
-    explain: Callable[[Dependence, Location | None], Refusal] = reversal,
+    explain: Explain = reversal,
 ) -> Refusal | None:
     """Whether memory allows a new order of the iterations of nested loops.
 
     `upset` gives the pairs of instances of two ops where the first may no longer run first.
     Carried values are left to the caller.
     """
-    location = band[0].location
     try:
-        with work_limit(MAX_ISL_OPERATIONS):
-            nest = extract(band[:1], memory, any_range=True)
-            sites = [
-                (leaf, access, Instances(access.op, leaf.domain))
-                for leaf in leaves(*nest.body)
-                for access in leaf.statement.accesses
-                if not isinstance(access.buffer, Temporary)
-            ]
-            if not any(access.is_write for _, access, _ in sites):
-                return None
-            if len(sites) > MAX_ACCESSES:
-                return Refusal(f"it has more than {MAX_ACCESSES} accesses to compare", location)
-            if any(loop.iv not in leaf.domain.iterators for leaf, *_ in sites for loop in band):
-                return Refusal("the order of its iterations cannot be analysed", location)
-            for (source, first, early), (target, second, late) in product(sites, sites):
-                found = dependence(nest, source, first, target, second)
-                if not found or (_is_private(first, band[-1]) and _is_private(second, band[-1])):
-                    continue
-                if broken := found.restricted(upset(early, late)):
-                    return explain(broken, location)
-    except isl.Error:
-        return Refusal("analysing it takes too long", location)
+        with within_limits(band[0], "reorder this loop"):
+            return check_size(band[0]) or _check_dependences(band, memory, upset, explain)
+    except ScheduleError as error:
+        return error.refusal
+
+
+def _check_dependences(
+    band: Sequence[ForLoop], memory: MemoryModel, upset: Upset, explain: Explain
+) -> Refusal | None:
+    nest, location = extract(band[:1], memory, any_range=True), band[0].location
+    # Statements do not keep their ops' places, so accesses that look alike are not alike here.
+    sites = [
+        (leaf, access)
+        for leaf in leaves(*nest.body)
+        for access in leaf.statement.accesses
+        if not isinstance(access.buffer, Temporary)
+    ]
+    if not any(access.is_write for _, access in sites):
+        return None
+    if any(loop.iv not in leaf.domain.iterators for leaf, _ in sites for loop in band):
+        return Refusal("the order of its iterations cannot be analysed", location)
+    for (source, first), (target, second) in product(sites, sites):
+        found = dependence(nest, source, first, target, second)
+        if not found or (first.is_private_to(band[-1]) and second.is_private_to(band[-1])):
+            continue
+        pairs = upset(Instances(first.op, source.domain), Instances(second.op, target.domain))
+        if broken := found.restricted(pairs):
+            return explain(broken, location)
     return None
-
-
-def _is_private(access: Access, loop: ForLoop) -> bool:
-    """Whether each iteration allocates the buffer afresh."""
-    buffer = root_of(access.buffer) if isinstance(access.buffer, Value) else None
-    return buffer is not None and is_allocation(buffer) and loop.defines(buffer)

@@ -16,13 +16,13 @@ from loopwright.ir.builder import Builder
 from loopwright.ir.core import Operation, Value
 from loopwright.ir.types import INDEX
 
+from ..limits import within_limits
 from ..multi_buffer import add_copies, check_confined, check_multi_buffer
 from ..pipelining.check import ACTION, check_accesses
 from ..pipelining.expand import expand
 from ..pipelining.stages import staged_ops
 from ..refusal import Refusal, ScheduleError, reversal
 from ..remainder import check_growth, check_step
-from ..reschedule import within_limits
 
 
 class Prefetch(NamedTuple):

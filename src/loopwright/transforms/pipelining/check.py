@@ -3,35 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from itertools import combinations
-
-import islpy as isl
 
 from loopwright.analysis.alias import MemoryModel
 from loopwright.analysis.body import Body, Conflict
-from loopwright.analysis.domain import work_limit
 from loopwright.dialects import memref
 from loopwright.dialects.loops import ForLoop
 from loopwright.ir.core import Operation
 
-from ..refusal import Refusal, ScheduleError, reversal
+from ..refusal import Refusal, reversal
 from ..remainder import check_growth, check_step
 from .stages import Stages, depth_of, staged_ops, uses
 
 ACTION = "pipeline this loop"
 MAX_STAGES = 64
 MAX_ACCESSES = 400
-MAX_ISL_OPERATIONS = 10_000_000
-
-
-@contextmanager
-def limited_work(loop: ForLoop) -> Iterator[None]:
-    try:
-        with work_limit(MAX_ISL_OPERATIONS):
-            yield
-    except isl.Error:
-        raise ScheduleError(ACTION, Refusal("analysing it takes too long", loop.location)) from None
 
 
 def check_stages(loop: ForLoop, stages: Stages, memory: MemoryModel) -> Refusal | None:

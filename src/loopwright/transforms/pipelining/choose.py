@@ -17,10 +17,11 @@ from loopwright.ir.core import Operation, Value
 from loopwright.scheduling.problem import Dependence, Operator, Problem, Task
 from loopwright.scheduling.solve import asap
 
+from ..limits import within_limits
 from ..multi_buffer import add_copies, check_multi_buffer
 from ..refusal import Refusal, ScheduleError, reversal
 from ..remainder import check_growth, check_step
-from .check import ACTION, MAX_STAGES, check_accesses, check_stack, conflicts, limited_work
+from .check import ACTION, MAX_STAGES, check_accesses, check_stack, conflicts
 from .expand import expand
 from .stages import Stages, depth_of, staged_ops, uses
 
@@ -48,7 +49,7 @@ def pipeline_automatically(loop: ForLoop, count: int, memory: MemoryModel) -> Pl
         use(t)                          use(t[i % 2])
                                     use(t[(n - 1) % 2])
     """
-    with limited_work(loop):
+    with within_limits(loop, ACTION):
         plan = choose_stages(loop, count, memory)
     for buffer, copies in plan.copies.items():
         add_copies(loop, buffer, copies)

@@ -14,8 +14,9 @@ from loopwright.ir.core import Operation, Value
 from loopwright.ir.linear import Linear
 from loopwright.ir.types import FloatType, IndexType, IntegerType, Type
 
+from ..limits import within_limits
 from ..refusal import ScheduleError
-from .check import ACTION, check_stages, limited_work
+from .check import ACTION, check_stages
 from .iterations import Iteration, Iterations, count_in_index, may_wrap
 from .stages import Dataflow, Register, Stages
 
@@ -42,7 +43,7 @@ def pipeline(
     Without `peel_epilogue` the kernel runs to the end, and skips the stages that have no work left.
     The new arithmetic is not folded, nor are affine ops legalized: both are for the caller to do.
     """
-    with limited_work(loop):
+    with within_limits(loop, ACTION):
         if refusal := check_stages(loop, stages, memory):
             raise ScheduleError(ACTION, refusal)
     return expand(loop, stages, peel_epilogue, observe)

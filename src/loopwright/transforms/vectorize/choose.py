@@ -15,8 +15,9 @@ from loopwright.dialects import affine
 from loopwright.dialects.memref.layouts import type_of
 from loopwright.ir.core import Operation
 
+from ..limits import within_limits
 from ..refusal import Refusal, ScheduleError, carrying
-from ..reschedule import read_loop, within_limits
+from ..reschedule import read_loop
 from .lanes import Lanes, PlainAccess, check_lanes
 from .loop import widen_loop
 
