@@ -5,25 +5,31 @@ from importlib import import_module
 TYPE_CHECKING = False  # importing it from `typing` would take longer than all the rest
 if TYPE_CHECKING:
     from .api.compile import CompiledFunction, compile
+    from .api.jit import JitFunction, jit
     from .backends.calling import ArgumentError
-    from .ir.diagnostics import ExecutionError, LoopwrightError, ParseError, UsageError, VerifyError
+    from .ir.diagnostics import CompileError, ExecutionError, LoopwrightError, ParseError, UsageError, VerifyError
 
 __all__ = [
     "ArgumentError",
+    "CompileError",
     "CompiledFunction",
     "ExecutionError",
+    "JitFunction",
     "LoopwrightError",
     "ParseError",
     "UsageError",
     "VerifyError",
     "compile",
+    "jit",
 ]
 
 # Each name is imported when it is first used, since some bring NumPy, isl and LLVM with them.
 _HOMES = dict.fromkeys(__all__, ".ir.diagnostics") | {
     "ArgumentError": ".backends.calling",
     "CompiledFunction": ".api.compile",
+    "JitFunction": ".api.jit",
     "compile": ".api.compile",
+    "jit": ".api.jit",
 }
 
 

@@ -4,55 +4,96 @@ from __future__ import annotations
 
 import os
 import threading
+from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from loopwright import dialects
 from loopwright.backends import calling
-from loopwright.backends.native import machine, translate
-from loopwright.backends.native.facts import Facts
+from loopwright.backends.native import machine
+from loopwright.backends.native.interface import Interface
 from loopwright.backends.native.kernel import Kernel
 from loopwright.dialects import builtin, func, memref
 from loopwright.ir.diagnostics import Diagnostic, UsageError
-from loopwright.optimizer.driver import Options, prepare_to_run
+from loopwright.targets.cpu import host_cpu
+
+from . import artifact, cache
+
+# The optimizer and the back end's translator are imported only when the disk cache has no answer.
+if TYPE_CHECKING:
+    from loopwright.backends.native.translate import Plan
 
 MAX_THREADS = 1024
 
 # The process has one isl context and one JIT, and a fork must not catch them in use.
-_COMPILING = threading.RLock()
+COMPILING = threading.RLock()
 os.register_at_fork(
-    before=_COMPILING.acquire, after_in_parent=_COMPILING.release, after_in_child=_COMPILING.release
+    before=COMPILING.acquire, after_in_parent=COMPILING.release, after_in_child=COMPILING.release
 )
 
 
+@dataclass(frozen=True)
+class Recipe:
+    """How a function is to be compiled. Its repr is part of the key in the disk cache."""
+
+    threads: int | None = None  # None is all usable cores
+    fast_math: bool = False
+    optimize: bool = True
+    is_from_python: bool = False
+
+    def __post_init__(self) -> None:
+        count = self.threads
+        if not (count is None or (isinstance(count, int) and 1 <= count <= MAX_THREADS)):
+            message = f"the number of threads must be from 1 to {MAX_THREADS}, not {count!r}"
+            raise UsageError(message)
+
+
 class Prepared:
-    """An entry and what it reaches, copied from a module and made ready for the back end."""
+    """An entry, in a module with only what it reaches, on its way to the back end."""
 
-    def __init__(
-        self,
-        source: str | builtin.Module,
-        entry: str | None,
-        threads: int | None,
-        fast_math: bool,
-        optimize: bool,
-    ) -> None:
-        self.threads = _thread_count(threads)
-        self.source = _extract(source, entry)
-        options = Options(threads=self.threads, fast_math=fast_math) if optimize else None
-        self.function, self.remarks = self._version(options)
-        self.is_optimized = optimize
+    def __init__(self, source: func.Func, recipe: Recipe) -> None:
+        self.source = source
+        self.threads = recipe.threads or _usable_cores()
+        self.recipe = recipe
 
-    def plan(self, *, is_complete: bool) -> translate.Plan:
+    @property
+    def function(self) -> func.Func:
+        return self._chosen[0]
+
+    @property
+    def remarks(self) -> list[Diagnostic]:
+        return self._chosen[1]
+
+    def plan(self, *, is_complete: bool) -> Plan:
         """A plan that is not complete cannot take arguments that overlap."""
-        if not self.is_optimized:
-            return translate.Plan(None, self.function)
-        return translate.Plan(self.function, self.in_order() if is_complete else None, self.threads)
+        from loopwright.backends.native.translate import Plan
 
-    def in_order(self) -> func.Func:
-        return self._version(None)[0]
+        if not self.recipe.optimize:
+            return Plan(None, self.function)
+        in_order = self._version(optimize=False)[0] if is_complete else None
+        return Plan(self.function, in_order, self.threads)
 
-    def _version(self, options: Options | None) -> tuple[func.Func, list[Diagnostic]]:
+    def input(self) -> builtin.Module:
+        """A new copy of the module, as the optimizer receives it."""
         module = _module_of(self.source).clone()
-        remarks = prepare_to_run(module, options)
+        if self.recipe.is_from_python:
+            from loopwright.transforms.unwrap import unwrap_subscripts
+
+            with COMPILING:
+                unwrap_subscripts(module)
+        return module
+
+    @cached_property
+    def _chosen(self) -> tuple[func.Func, list[Diagnostic]]:
+        return self._version(self.recipe.optimize)
+
+    def _version(self, optimize: bool) -> tuple[func.Func, list[Diagnostic]]:
+        from loopwright.optimizer.driver import Options, prepare_to_run
+
+        options = Options(threads=self.threads, fast_math=self.recipe.fast_math)
+        module = self.input()
+        with COMPILING:
+            remarks = prepare_to_run(module, options if optimize else None)
         return calling.find_entry(module, f"@{self.source.symbol}"), remarks
 
 
@@ -61,17 +102,35 @@ class CompiledFunction(Kernel):
 
     def __init__(self, prepared: Prepared) -> None:
         self._prepared = prepared
-        self.remarks = prepared.remarks
+        with COMPILING:
+            code, interface, self.remarks = self._fetch_or_build()
+            super().__init__(prepared.source, code, interface, self._compile_in_order)
+
+    def _fetch_or_build(self) -> artifact.Artifact:
+        prepared, module = self._prepared, _module_of(self._prepared.source)
+        places = artifact.Places(module)
+        program = dialects.to_text(module), prepared.source.symbol, places.pattern
+        key = cache.key_for(program, prepared.recipe, prepared.threads, machine.host(), host_cpu())
+        if contents := cache.load(key):
+            return artifact.decode(contents, places)
+        text, interface = self._translation
+        code = machine.Optimized(text, machine.host()).object_code()
+        built = artifact.Artifact(code, interface, prepared.remarks)
+        cache.store(key, artifact.encode(built, places))
+        return built
+
+    @cached_property
+    def _translation(self) -> tuple[str, Interface]:
+        from loopwright.backends.native import facts, translate
+
         # The version for overlapping arguments is compiled when they first come, unless the two
         # have to share the globals that they write.
-        plan = prepared.plan(is_complete=Facts(prepared.source).has_state)
-        self._text, interface = translate.for_python(plan)
-        code = machine.Optimized(self._text, machine.host()).object_code()
-        super().__init__(prepared.function, code, interface, self._compile_in_order)
+        is_complete = facts.Facts(self._prepared.source).has_state
+        return translate.for_python(self._prepared.plan(is_complete=is_complete))
 
     def _compile_in_order(self) -> Kernel:
-        source = self._prepared.source
-        return compile(_module_of(source), f"@{source.symbol}", optimize=False)
+        recipe = Recipe(1, optimize=False, is_from_python=self._prepared.recipe.is_from_python)
+        return CompiledFunction(Prepared(self._prepared.source, recipe))
 
     @cached_property
     def mlir(self) -> str:
@@ -81,14 +140,14 @@ class CompiledFunction(Kernel):
     @cached_property
     def llvm(self) -> str:
         """Its LLVM IR, after LLVM's passes."""
-        return machine.Optimized(self._text, machine.host()).llvm()
+        return machine.Optimized(self._translation[0], machine.host()).llvm()
 
     @cached_property
     def asm(self) -> str:
-        return machine.Optimized(self._text, machine.host()).assembly()
+        return machine.Optimized(self._translation[0], machine.host()).assembly()
 
     def __repr__(self) -> str:
-        return f"<compiled function @{self._prepared.function.symbol}>"
+        return f"<compiled function @{self._prepared.source.symbol}>"
 
 
 def compile(
@@ -104,21 +163,19 @@ def compile(
     `entry` is by default @main, or else the only function; `threads`, all the usable cores.
     Results are those of the source, bit for bit, unless `fast_math` allows others.
     """
-    with _COMPILING:
-        return CompiledFunction(Prepared(source, entry, threads, fast_math, optimize))
+    recipe = Recipe(threads, bool(fast_math), bool(optimize))
+    return CompiledFunction(Prepared(extract_entry(source, entry), recipe))
 
 
-def _thread_count(threads: int | None) -> int:
-    if threads is None:
-        has_affinity = hasattr(os, "sched_getaffinity")
-        return len(os.sched_getaffinity(0)) if has_affinity else os.cpu_count() or 1
-    if not (isinstance(threads, int) and 1 <= threads <= MAX_THREADS):
-        raise UsageError(f"the number of threads must be from 1 to {MAX_THREADS}, not {threads!r}")
-    return threads
+def _usable_cores() -> int:
+    has_affinity = hasattr(os, "sched_getaffinity")
+    return len(os.sched_getaffinity(0)) if has_affinity else os.cpu_count() or 1
 
 
-def _extract(source: str | builtin.Module, name: str | None) -> func.Func:
+def extract_entry(source: str | builtin.Module, name: str | None) -> func.Func:
     """The entry, in a module of its own with the functions that it reaches."""
+    from loopwright.backends.native.facts import Facts
+
     if not isinstance(source, str | builtin.Module):
         raise UsageError(f"the source must be MLIR text or a module, not {type(source).__name__}")
     module = dialects.parse(source) if isinstance(source, str) else source.clone()

@@ -29,10 +29,19 @@ Array = NDArray[Any]
 Argument = int | float | Array
 
 MAX_CALL_DEPTH = 1000
+ASSERTION_FAILED = "assertion failed: "
 
 
 class ArgumentError(LoopwrightError, TypeError):
     """A function was given what its signature does not allow."""
+
+
+class SubscriptError(ExecutionError, IndexError):
+    """A running program used a subscript that is out of range."""
+
+
+class DivisionError(ExecutionError, ZeroDivisionError):
+    """A running program divided an integer by zero."""
 
 
 def find_entry(module: builtin.Module, name: str | None = None) -> func.Func:
@@ -194,7 +203,7 @@ def spell_shape(shape: Sequence[int | None]) -> str:
 
 def out_of_range(op: Operation, subscripts: Sequence[int], shape: Sequence[int]) -> ExecutionError:
     message = f"subscript {list(subscripts)} is out of range for shape {spell_shape(shape)}"
-    return ExecutionError(message, op.location)
+    return SubscriptError(message, op.location)
 
 
 def view_out_of_range(
@@ -233,7 +242,7 @@ def read_only(op: Operation) -> ExecutionError:
 
 
 def division_by_zero(op: Operation) -> ExecutionError:
-    return ExecutionError("integer division by zero", op.location)
+    return DivisionError("integer division by zero", op.location)
 
 
 def bad_step(op: Operation, step: int) -> ExecutionError:
@@ -241,7 +250,7 @@ def bad_step(op: Operation, step: int) -> ExecutionError:
 
 
 def assertion_failed(op: Operation, message: str) -> ExecutionError:
-    return ExecutionError(f"assertion failed: {message}", op.location)
+    return ExecutionError(ASSERTION_FAILED + message, op.location)
 
 
 def too_deep(op: Operation) -> ExecutionError:

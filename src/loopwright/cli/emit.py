@@ -28,13 +28,14 @@ def main(argv: list[str]) -> int:
     if options.form == "object" and options.output in ("-", header_path):
         parser.error("an object file needs a name that does not end in .h: give -o FILE.o")
 
-    from loopwright.api.compile import Prepared
+    from loopwright.api.compile import Prepared, Recipe, extract_entry
     from loopwright.backends.native import machine, translate
     from loopwright.dialects import parse
 
     source = read_source(options.file)
     module = parse(source.text, source.name)
-    prepared = Prepared(module, options.entry, options.threads, options.fast_math, options.optimize)
+    recipe = Recipe(options.threads, options.fast_math, options.optimize)
+    prepared = Prepared(extract_entry(module, options.entry), recipe)
     for remark in prepared.remarks if options.remarks else ():
         print(remark, file=sys.stderr)
     text, header = translate.for_c(prepared.plan(is_complete=True), machine.host().triple)

@@ -98,3 +98,7 @@ class VerifyError(LoopwrightError):
 
 class ExecutionError(LoopwrightError):
     """A running program did what has no meaning, or holds an op that cannot be run."""
+
+
+class CompileError(LoopwrightError):
+    """A Python function holds what `lw.jit` does not support."""

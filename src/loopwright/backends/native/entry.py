@@ -16,6 +16,7 @@ from loopwright.ir.core import Value
 from loopwright.ir.types import MemRefType, Type
 
 from .indices import Indices
+from .interface import PYTHON_ENTRY, result_words
 from .ops.accesses import address, write
 from .ops.floats import convert
 from .ops.general import to_plain
@@ -53,7 +54,6 @@ from .writer import (
     word,
 )
 
-PYTHON_ENTRY = "loopwright.enter"
 MAX_PARAMETERS = 1000  # ctypes has a limit
 
 # The fields of an array, in bytes from its Python header. NumPy's C macros make them a stable ABI.
@@ -205,10 +205,6 @@ class _Door(Writer):
 
 
 # From Python
-
-
-def result_words(type_: Type) -> int:
-    return 2 + 2 * type_.rank if isinstance(type_, MemRefType) else kind_of(type_).lanes or 1
 
 
 def define_python_entry(versions: Versions) -> int:

@@ -22,8 +22,7 @@ from loopwright.dialects import func
 from loopwright.ir.types import FloatType, IntegerType, MemRefType, Type, VectorType, element_type
 
 from . import arrays, machine
-from .entry import PYTHON_ENTRY, result_words
-from .translate import Interface
+from .interface import PYTHON_ENTRY, Interface, result_words
 from .unit import DETAILS, Status
 
 Record = ctypes.Array[ctypes.c_int64]
@@ -73,6 +72,10 @@ class Kernel:
         for position, least, greatest in self._numbers:
             if not least <= arguments[position] <= greatest:
                 return self._adapt(arguments)
+        return self.enter(arguments)
+
+    def enter(self, arguments: Sequence[Any]) -> Any:
+        """For a caller who knows that the arrays have the right dtypes, and the numbers fit."""
         record = self._record()
         status = self._enter(record, _hears_ctrl_c(), *arguments)
         if not status:

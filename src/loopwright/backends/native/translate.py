@@ -8,9 +8,10 @@ from loopwright.dialects import func
 
 from .entry import Versions, define_c_entry, define_python_entry
 from .header import c_symbol, header
+from .interface import Interface
 from .ops.rules import RULES
 from .translator import Program, with_place
-from .unit import Failure, Unit
+from .unit import Unit
 
 
 class Plan(NamedTuple):
@@ -19,15 +20,6 @@ class Plan(NamedTuple):
     optimized: func.Func | None  # for arguments that do not overlap
     in_order: func.Func | None  # for any arguments
     threads: int = 1
-
-
-class Interface(NamedTuple):
-    """All that a caller in Python needs besides the object code and the function's type."""
-
-    failures: tuple[Failure, ...]
-    first_result: int  # a word of the call's record
-    written: frozenset[int]  # the positions of the arguments that may be
-    runtime: frozenset[str]  # the parts of it that the code must be linked with
 
 
 def _translate(plan: Plan) -> Versions:

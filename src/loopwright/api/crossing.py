@@ -1,0 +1,142 @@
+"""Python's objects on their way into a jitted function, and its results on their way out."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from types import BuiltinFunctionType, FunctionType
+from typing import Any
+
+import numpy as np
+
+from loopwright.backends.calling import ArgumentError
+from loopwright.frontend.items import (
+    INT,
+    ArrayKind,
+    Constant,
+    Kind,
+    Number,
+    Unsupported,
+    leaves,
+    number_of,
+)
+from loopwright.frontend.source import Definition
+from loopwright.frontend.translate import array_kind
+
+_STAND_FOR_THEMSELVES = (type(None), str, type, np.dtype, np.ufunc, BuiltinFunctionType, FunctionType)
+_LEAST, _GREATEST = -(1 << 63), (1 << 63) - 1
+_ndarray = np.ndarray
+
+
+def looks(arguments: Sequence[Any]) -> Hashable:
+    """Quick to find, and the same only for arguments of the same kinds, if they go straight in."""
+    found: list[object] = []
+    for argument in arguments:
+        type_ = type(argument)
+        if type_ is _ndarray:
+            found += argument.dtype, argument.ndim, argument.flags.c_contiguous
+        else:
+            found.append(None if type_ is int and not _LEAST <= argument <= _GREATEST else type_)
+    return tuple(found)
+
+
+def go_straight_in(arguments: Sequence[Any], kinds: Sequence[Kind]) -> bool:
+    """Whether compiled code takes these very objects."""
+    return len(arguments) == len(kinds) and all(
+        type(argument) is np.ndarray or (isinstance(kind, Number) and type(argument) is not np.bool_)
+        for argument, kind in zip(arguments, kinds, strict=True)
+    ) and not any(isinstance(kind, tuple) for kind in kinds) and all(
+        type(argument) in (np.ndarray, bool, int, float) or isinstance(argument, np.number)
+        for argument in arguments
+    )
+
+
+def take_apart(
+    definition: Definition, arguments: Sequence[Any], keywords: Mapping[str, Any]
+) -> tuple[tuple[Kind, ...], list[Any], list[Any]]:
+    """The kind of each parameter; the numbers and arrays to pass; the objects that those were."""
+    try:
+        bound = definition.signature.bind(*arguments, **keywords)
+    except TypeError as error:
+        place = definition.locate(definition.node)
+        raise ArgumentError(f"cannot call {definition.name}: {error}", place) from None
+    bound.apply_defaults()
+    parts: list[Any] = []
+    originals: list[Any] = []
+
+    def kind_of(argument: object) -> Kind:
+        if isinstance(argument, tuple):
+            return tuple(map(kind_of, argument))
+        if isinstance(argument, _STAND_FOR_THEMSELVES) or hasattr(argument, "py_func"):
+            return Constant(argument)
+        kind, part = _number_or_array(argument)
+        parts.append(part)
+        originals.append(argument)
+        return kind
+
+    kinds = []
+    for name, argument in bound.arguments.items():
+        try:
+            kinds.append(kind_of(argument))
+        except Unsupported as problem:
+            message = f"argument '{name}' of {definition.name} {problem}"
+            raise ArgumentError(message, definition.locate(definition.node)) from None
+    return tuple(kinds), parts, originals
+
+
+def _number_or_array(argument: Any) -> tuple[Kind, Any]:
+    if number := number_of(argument):
+        if number == INT and not number.holds(argument):
+            raise Unsupported("needs more than 64 bits; pass a float, or an np.uint64")
+        return number, float(argument) if number.is_float else int(argument)
+    array = _as_array(argument)
+    return array_kind(array), array
+
+
+def _as_array(argument: Any) -> np.ndarray[Any, Any]:
+    """An array on the argument's own memory."""
+    if isinstance(argument, np.ndarray):
+        if type(argument).__getitem__ not in (np.ndarray.__getitem__, np.memmap.__getitem__):
+            kind = type(argument).__name__
+            raise Unsupported(f"is a {kind}, whose subscripts differ; pass np.asarray of it")
+        return np.asarray(argument)
+    if hasattr(argument, "__dlpack__"):
+        try:
+            return np.from_dlpack(argument)
+        except (BufferError, RuntimeError, TypeError, ValueError) as error:
+            raise Unsupported(f"cannot be shared through DLPack: {error}") from None
+    if not isinstance(argument, np.generic):
+        with suppress(TypeError, ValueError):
+            return np.asarray(memoryview(argument))
+    kind = type(argument).__name__
+    advice = "convert it with np.asarray" if hasattr(argument, "__len__") else "pass its parts"
+    raise Unsupported(f"is a {kind}, not a real number, an array or a tuple; {advice}")
+
+
+def result_builder(template: Any) -> Callable[[Any, Sequence[Any]], Any] | None:
+    """From what the code returned, and the arguments, to the function's result, unless None."""
+    if template == Constant(None):
+        return None
+    is_single = sum(isinstance(kind, Number | ArrayKind) for kind in leaves(template)) == 1
+    build = _builder(template)
+    return lambda returned, given: build(iter((returned,) if is_single else returned or ()), given)
+
+
+def _builder(template: Any) -> Callable[[Iterator[Any], Sequence[Any]], Any]:
+    """Compiled code knows no signs, so its integers are read again."""
+    match template:
+        case tuple():
+            parts = list(map(_builder, template))
+            return lambda values, given: tuple([part(values, given) for part in parts])
+        case int():
+            return lambda values, given: given[template]
+        case Constant(value):
+            return lambda values, given: value
+        case ArrayKind(element) if element.dtype.kind == "u":
+            return lambda values, given: next(values).view(element.dtype)
+        case Number(dtype) if dtype.kind == "u":
+            return lambda values, given: dtype.type(next(values) % (1 << template.width))
+        case Number(dtype, is_weak) if template.is_bool or not is_weak:
+            convert = bool if is_weak else dtype.type
+            return lambda values, given: convert(next(values))
+    return lambda values, given: next(values)

@@ -1,0 +1,145 @@
+"""`lw.jit`: a Python function, compiled at its first call with each kind of arguments."""
+
+from __future__ import annotations
+
+import builtins
+from collections.abc import Callable, Hashable, Sequence
+from functools import update_wrapper
+from types import MethodType
+from typing import Any, overload
+
+from loopwright.backends import calling
+from loopwright.frontend.items import Kind
+from loopwright.frontend.source import MISSING, Definition
+from loopwright.frontend.translate import translate
+from loopwright.ir.diagnostics import ExecutionError
+
+from . import crossing, pickling
+from .compile import COMPILING, CompiledFunction, Prepared, Recipe
+
+
+class Specialization:
+    """A function, for one kind of each argument and for the values that it took from outside."""
+
+    def __init__(self, definition: Definition, kinds: Sequence[Kind], recipe: Recipe) -> None:
+        module, self._arrays, self._captures, result = translate(definition, kinds)
+        self.prepared = Prepared(calling.find_entry(module), recipe)
+        self._rebuild = crossing.result_builder(result)
+        self._compiled: CompiledFunction | None = None
+
+    @property
+    def compiled(self) -> CompiledFunction:
+        with COMPILING:
+            self._compiled = self._compiled or CompiledFunction(self.prepared)
+            return self._compiled
+
+    def is_current(self) -> bool:
+        for namespace, name, value in self._captures:  # noqa: SIM110  (`all` is twice as slow)
+            if namespace.get(name, MISSING) is not value:
+                return False
+        return True
+
+    def run(self, arguments: Sequence[Any], originals: Sequence[Any]) -> Any:
+        """`arguments` are the numbers and arrays that `crossing.take_apart` made of `originals`."""
+        if self._arrays:
+            arguments, originals = (*arguments, *self._arrays), (*originals, *self._arrays)
+        try:
+            returned = (self._compiled or self.compiled).enter(arguments)
+        except ExecutionError as error:
+            raise _as_python_would(error) from None
+        return self._rebuild(returned, originals) if self._rebuild else None
+
+
+class JitFunction:
+    """Call it like `py_func`, the function that it was made from."""
+
+    __name__: str
+    __qualname__: str
+
+    def __init__(self, definition: Definition, recipe: Recipe) -> None:
+        self.definition = definition
+        self.recipe = recipe
+        self.py_func = definition.function
+        self.latest: Specialization | None = None  # the last that was made
+        self._by_kinds: dict[tuple[Kind, ...], Specialization] = {}
+        self._by_looks: dict[Hashable, Specialization] = {}  # for arguments that go straight in
+        update_wrapper(self, self.py_func, updated=())
+
+    def __call__(self, /, *arguments: Any, **keywords: Any) -> Any:
+        looks = crossing.looks(arguments)
+        known = self._by_looks.get(looks)
+        if known and not keywords and known.is_current():
+            return known.run(arguments, arguments)
+        kinds, parts, originals = crossing.take_apart(self.definition, arguments, keywords)
+        specialization = self._specialize(kinds)
+        if not keywords and crossing.go_straight_in(arguments, kinds):
+            self._by_looks[looks] = specialization
+        return specialization.run(parts, originals)
+
+    def specialize(self, /, *arguments: Any, **keywords: Any) -> Specialization:
+        """What a call with these arguments would run. It is compiled when it is needed."""
+        return self._specialize(crossing.take_apart(self.definition, arguments, keywords)[0])
+
+    def _specialize(self, kinds: tuple[Kind, ...]) -> Specialization:
+        if (known := self._by_kinds.get(kinds)) and known.is_current():
+            return known
+        with COMPILING:
+            if self._by_kinds.get(kinds) is known:  # or else another thread has just done it
+                self.latest = Specialization(self.definition, kinds, self.recipe)
+                self._by_kinds[kinds] = self.latest
+            return self._by_kinds[kinds]
+
+    def __get__(self, instance: object, owner: type | None = None) -> Any:
+        return self if instance is None else MethodType(self, instance)
+
+    def __reduce__(self) -> str | tuple[Any, ...]:
+        """By name if another process can import it; otherwise with its code and its globals."""
+        if pickling.is_importable(self):
+            return self.__qualname__
+        return object.__new__, (type(self),), (pickling.pack(self.definition), self.recipe)
+
+    def __setstate__(self, state: tuple[pickling.Packed, Recipe]) -> None:
+        JitFunction.__init__(self, pickling.unpack(state[0]), state[1])
+
+    def __repr__(self) -> str:
+        return f"<jit function {self.__qualname__}>"
+
+
+@overload
+def jit(
+    function: Callable[..., Any], /, *, threads: int | None = None, fast_math: bool = False
+) -> JitFunction: ...
+@overload
+def jit(
+    *, threads: int | None = None, fast_math: bool = False
+) -> Callable[[Callable[..., Any]], JitFunction]: ...
+def jit(
+    function: Callable[..., Any] | None = None,
+    /,
+    *,
+    threads: int | None = None,
+    fast_math: bool = False,
+) -> Any:
+    """Compile a function of loops over NumPy arrays, as `@lw.jit` or `@lw.jit(threads=1)`.
+
+    `threads` is by default all the usable cores. Results are those of the plain function, bit for
+    bit, unless `fast_math` allows others.
+    """
+    recipe = Recipe(threads, bool(fast_math), is_from_python=True)
+
+    def decorate(function: Callable[..., Any]) -> JitFunction:
+        is_jitted = isinstance(function, JitFunction)
+        return JitFunction(function.definition if is_jitted else Definition(function), recipe)
+
+    return decorate if function is None else decorate(function)
+
+
+def _as_python_would(error: ExecutionError) -> Exception:
+    """The front end writes `raise` as an assertion whose message names the exception."""
+    message, location = error.diagnostic.message, error.diagnostic.location
+    if not (message.startswith(calling.ASSERTION_FAILED) and location):
+        return error
+    name, _, text = message.removeprefix(calling.ASSERTION_FAILED).partition(": ")
+    raised: Exception = getattr(builtins, name)(*[text] * bool(text))
+    raised.add_note(f"{location}\n{location.excerpt()}")
+    return raised

@@ -1,0 +1,96 @@
+"""Arrays: their elements, their attributes, and making and freeing new ones."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial, reduce
+
+from loopwright.dialects import memref, scf
+from loopwright.ir.builder import Builder
+from loopwright.ir.core import Operation, Value
+from loopwright.ir.types import INDEX
+
+from .arithmetic import operate
+from .code import Code, is_natural
+from .items import Array, ArrayKind, Item, Number, Scalar, Unsupported
+
+NO_SLICES = "slices of arrays are not supported; loop over the range, or slice outside the function"
+
+ATTRIBUTES: dict[str, Callable[[Code, Array], Item]] = {
+    "shape": lambda code, array: array.shape,
+    "ndim": lambda code, array: len(array.shape),
+    "size": lambda code, array: reduce(partial(operate, code, ast.Mult), array.shape or [1]),
+    "dtype": lambda code, array: array.kind.element.dtype,
+    "itemsize": lambda code, array: array.kind.element.dtype.itemsize,
+}
+
+
+def read(code: Code, array: Array, subscript: Item) -> Scalar | Array:
+    indices = _indices(code, array, subscript)
+    if len(indices) < array.kind.rank:
+        return replace(array, row=indices)
+    return code.load(array, indices)
+
+
+def write(code: Code, array: Array, subscript: Item, item: Item) -> None:
+    indices = _indices(code, array, subscript)
+    if len(indices) < array.kind.rank:
+        raise Unsupported("cannot assign to a whole row; loop over its elements")
+    code.store(item, array, indices)
+
+
+def _indices(code: Code, array: Array, subscript: Item) -> tuple[Value, ...]:
+    items = subscript if isinstance(subscript, tuple) else (subscript,)
+    if any(isinstance(item, slice) for item in items):
+        raise Unsupported(NO_SLICES)
+    if len(items) > len(array.shape):
+        rank = len(array.shape)
+        raise Unsupported(f"too many subscripts: {len(items)}, for a {rank}-dimensional array")
+    return (*array.row, *map(partial(wrapped, code), items, array.shape))
+
+
+def wrapped(code: Code, item: Item, size: Item) -> Value:
+    """A subscript, counted from the end if it is negative.
+
+    One that is out of range stays as it is, for the error to show. `transforms/unwrap.py` knows
+    this idiom, and takes it out of the loops that do not need it.
+    """
+    index, extent = code.index(item, "a subscript"), code.index(size, "a size")
+    if is_natural(item):
+        return index
+    from_end = code.op("addi", index, extent)
+    return code.select(code.compare("ult", from_end, extent), from_end, index)
+
+
+def allocate(code: Code, element: Number, sizes: Sequence[Value]) -> Array:
+    """A new array, which reads as zeros."""
+    kind = ArrayKind(element, len(sizes))
+    return Array(kind, code.add(memref.Alloc.build(kind.type, sizes)).result, tuple(sizes))
+
+
+def fill(code: Code, array: Array, element: Callable[[tuple[Value, ...]], Item]) -> None:
+    """Give each element the value that `element` finds for its subscripts."""
+
+    def loop(indices: tuple[Value, ...]) -> None:
+        if len(indices) == len(array.shape):
+            code.store(element(indices), array, (*array.row, *indices))
+            return
+        zero, one = code.constant(0, INDEX), code.constant(1, INDEX)
+        op = code.add(scf.For.build(zero, array.shape[len(indices)].value, one))
+        op.iv.name = f"axis{len(indices)}"
+        with code.inside(op.body):
+            loop((*indices, op.iv))
+            code.add(scf.Yield.build())
+
+    loop(())
+
+
+def free_local_arrays(function: Operation) -> None:
+    """Free each array at the end of the block that makes it, if it cannot leave that block."""
+    for op in function.walk():
+        if isinstance(op, memref.Alloc) and op.block:
+            uses = memref.Load | memref.Store | memref.Dim
+            if all(isinstance(user, uses) for user in op.result.users):
+                Builder.before(op.block.terminator).add(memref.Dealloc.build(op.result))

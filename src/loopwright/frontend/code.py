@@ -1,0 +1,189 @@
+"""Writes the ops of one function, each pure one only once, and converts between types."""
+
+from __future__ import annotations
+
+from collections import ChainMap
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import contextmanager
+
+from loopwright.dialects import arith, memref
+from loopwright.dialects.registry import find_dialect
+from loopwright.ir.attributes import StringAttr
+from loopwright.ir.builder import Builder, Op
+from loopwright.ir.core import Block, Operation, Value
+from loopwright.ir.diagnostics import Location
+from loopwright.ir.types import I1, I64, INDEX, IndexType, IntegerType, Type
+
+from .items import (
+    BOOL,
+    INT,
+    Array,
+    ArrayKind,
+    Item,
+    Number,
+    Scalar,
+    Unsupported,
+    require_number,
+)
+
+MAX_OPS = 200_000  # calls are inlined, so a short text can ask for any number
+
+
+class Code:
+    def __init__(self, entry: Block, location: Location) -> None:
+        self.entry = self.block = entry
+        self.location = location
+        self._count = 0
+        self._constants: dict[Hashable, Value] = {}
+        self._known: ChainMap[Hashable, Value] = ChainMap()
+        self._stores = 0  # a load can be used again while this stays the same
+
+    # Ops
+
+    def add(self, op: Op) -> Op:
+        self._count += 1
+        if self._count > MAX_OPS:
+            raise Unsupported(f"the function needs more than {MAX_OPS} operations; split it up")
+        return Builder(self.block, location=self.location).add(op)
+
+    @contextmanager
+    def inside(self, block: Block) -> Iterator[None]:
+        outer, self.block, self._known = self.block, block, self._known.new_child()
+        try:
+            yield
+        finally:
+            self.block, self._known = outer, self._known.parents
+
+    def _once(self, op: Operation, version: int = 0) -> Value:
+        key = op.name, op.operands, op.result.type, *op.properties.values(), version
+        if key in self._known:
+            op.erase()
+        else:
+            self._known[key] = self.add(op).result
+        return self._known[key]
+
+    def op(self, name: str, *operands: Value, to: Type | None = None) -> Value:
+        """An op of arith, unless the name says otherwise. By default it keeps the type."""
+        name = name if "." in name else f"arith.{name}"
+        op = _class_of(name)(name, operands, [to or operands[0].type])
+        op.normalize()  # type: ignore[attr-defined]
+        return self._once(op)
+
+    def constant(self, number: float, type_: Type) -> Value:
+        key = repr(number), type_
+        if key not in self._constants:
+            at_entry = Builder(self.entry, self.entry.first, self.location)
+            self._constants[key] = arith.constant(at_entry, number, type_)
+        return self._constants[key]
+
+    def compare(self, predicate: str, left: Value, right: Value | float) -> Value:
+        right = right if isinstance(right, Value) else self.constant(right, left.type)
+        comparison = arith.CmpI if isinstance(left.type, IndexType | IntegerType) else arith.CmpF
+        return self._once(comparison.build(predicate, left, right))
+
+    def select(self, condition: Value, chosen: Value, other: Value) -> Value:
+        if chosen is other:
+            return chosen
+        if chosen.type == I1 and other is self.constant(0, I1):  # analyses read conjunctions
+            return self.op("andi", condition, chosen)
+        return self._once(arith.Select.build(condition, chosen, other))
+
+    def require(self, holds: Item, error: type[Exception], message: str) -> None:
+        """Stop with a built-in exception unless a condition holds."""
+        if (truth := self.truth(holds)) is not True:
+            reason = StringAttr(f"{error.__name__}: {message}")
+            operands = [self.convert(truth, BOOL)]
+            self.add(_class_of("cf.assert")("cf.assert", operands, (), {"msg": reason}))
+
+    # Memory
+
+    def array(self, kind: ArrayKind, value: Value) -> Array:
+        """The sizes of an argument are read at the entry, wherever it is first met."""
+        sizes = []
+        for axis in range(kind.rank):
+            number = self.constant(axis, INDEX)
+            dim = self.add(memref.Dim.build(value, number))
+            if value.owner is self.entry and number.op:
+                Builder.after(number.op).add(dim)
+            sizes.append(dim.result)
+        return Array(kind, value, tuple(sizes))
+
+    def load(self, array: Array, indices: Sequence[Value]) -> Scalar:
+        value = self._once(memref.Load.build(array.value, indices), self._stores)
+        return Scalar(array.kind.element, value)
+
+    def store(self, item: Item, array: Array, indices: Sequence[Value]) -> None:
+        self.add(memref.Store.build(self.convert(item, array.kind.element), array.value, indices))
+        self.forget_loads()
+
+    def forget_loads(self) -> None:
+        self._stores += 1
+
+    # Conversions
+
+    def truth(self, item: Item) -> Scalar | bool:
+        if isinstance(item, Array):
+            raise Unsupported("an array is neither true nor false; test an element, or its size")
+        return self.cast(item, BOOL) if isinstance(item, Scalar) else bool(item)
+
+    def cast(self, item: Item, to: Number) -> Scalar:
+        return Scalar(to, self.convert(item, to), to == INT and is_natural(item))
+
+    def convert(self, item: Item, to: Number) -> Value:
+        """As NumPy's `astype` does."""
+        kind = require_number(item)
+        if not isinstance(item, Scalar):
+            return self._convert_constant(item, to)
+        value = item.value
+        if value.type == to.type:
+            return value
+        if to.is_bool:
+            return self.compare("une" if kind.is_float else "ne", value, 0)
+        if kind.is_float and to.is_float:
+            return self.op("extf" if kind.width < to.width else "truncf", value, to=to.type)
+        if kind.is_float:
+            name = "fptoui" if to.dtype == "uint64" else "fptosi"
+            return self.resize(self.op(name, value, to=I64), to.type, is_signed=True)
+        if to.is_float:
+            value = self.resize(value, I64, is_signed=True) if kind == INT else value
+            return self.op("sitofp" if kind.is_signed else "uitofp", value, to=to.type)
+        return self.resize(value, to.type, kind.is_signed)
+
+    def _convert_constant(self, number: Item, to: Number) -> Value:
+        try:
+            if isinstance(number, int) and to == INT and not to.holds(number):
+                raise Unsupported(f"{number} needs more than 64 bits; write a float, or np.uint64")
+            return self.constant(to.dtype.type(number).item(), to.type)
+        except (OverflowError, ValueError) as error:  # only if the line runs
+            self.require(False, type(error), str(error))
+            return self.constant(0, to.type)
+
+    def resize(self, value: Value, to: Type, is_signed: bool) -> Value:
+        """An integer of another width."""
+        if value.type == to:
+            return value
+        if INDEX in (value.type, to):
+            return self.op("index_cast" if is_signed else "index_castui", value, to=to)
+        assert isinstance(value.type, IntegerType)
+        assert isinstance(to, IntegerType)
+        widen = "extsi" if is_signed else "extui"
+        return self.op(widen if value.type.width < to.width else "trunci", value, to=to)
+
+    def index(self, item: Item, role: str) -> Value:
+        kind = require_number(item)
+        if kind.is_float or kind.is_bool:
+            raise Unsupported(f"{role} must be an integer, not {kind}; write int(...), or // for /")
+        return self.convert(item, INT)
+
+
+def is_natural(item: Item) -> bool:
+    """Whether a number is plainly not negative."""
+    if isinstance(item, Scalar):
+        return item.is_natural or item.kind.dtype.kind in "bu"
+    return bool(item >= 0)
+
+
+def _class_of(name: str) -> type[Operation]:
+    dialect = find_dialect(name.partition(".")[0])
+    assert dialect
+    return dialect.ops[name]

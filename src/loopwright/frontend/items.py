@@ -1,0 +1,199 @@
+"""What a Python expression stands for while it is translated, and the kinds of those things.
+
+An *item* is a `Scalar`, an `Array`, a tuple of items, or any other object, which stands for itself:
+a constant, a module, a function. Its *kind* is all that is known of it before the code runs.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from loopwright.ir.attributes import StridedLayout
+from loopwright.ir.core import Value
+from loopwright.ir.types import I1, INDEX, FloatType, IntegerType, MemRefType, Type
+
+Item = Any
+Dtype = np.dtype[Any]
+
+
+class Unsupported(Exception):
+    """Says what cannot be translated, and what to write. The translator adds the place."""
+
+
+@dataclass(frozen=True, slots=True)
+class Number:
+    """A NumPy scalar type, or Python's own, which is *weak*: it gives way to NumPy's (NEP 50)."""
+
+    dtype: Dtype
+    is_weak: bool = False
+
+    @property
+    def is_float(self) -> bool:
+        return self.dtype.kind == "f"
+
+    @property
+    def is_bool(self) -> bool:
+        return self.dtype.kind == "b"
+
+    @property
+    def is_signed(self) -> bool:
+        return self.dtype.kind == "i"
+
+    @property
+    def width(self) -> int:
+        return 1 if self.is_bool else 8 * self.dtype.itemsize
+
+    @property
+    def type(self) -> Type:
+        if self.is_float:
+            return FloatType(f"f{self.width}", self.width)
+        return I1 if self.is_bool else INDEX if self.is_weak else IntegerType(self.width)
+
+    def holds(self, number: float) -> bool:
+        """Whether a constant is within range. Floats round, so they hold any."""
+        if self.is_float or self.is_bool:
+            return self.is_float or number in (0, 1)
+        return np.iinfo(self.dtype).min <= number <= np.iinfo(self.dtype).max
+
+    def __str__(self) -> str:
+        return self.dtype.name.rstrip("64") if self.is_weak else f"np.{self.dtype.name}"
+
+
+BOOL, INT, FLOAT = (Number(np.dtype(name), is_weak=True) for name in ("bool", "int64", "float64"))
+PYTHON_NUMBERS = {bool: BOOL, int: INT, float: FLOAT}
+
+
+def is_supported(dtype: Dtype) -> bool:
+    return dtype.kind in "biuf" and dtype.itemsize <= 8 and dtype.isnative
+
+
+@dataclass(frozen=True, slots=True)
+class ArrayKind:
+    element: Number
+    rank: int
+    is_contiguous: bool = True
+
+    @property
+    def type(self) -> MemRefType:
+        unknown = (None,) * self.rank
+        layout = None if self.is_contiguous else StridedLayout(unknown, None)
+        return MemRefType(unknown, self.element.type, layout)
+
+    def __str__(self) -> str:
+        return f"a {self.rank}-dimensional array of {self.element.dtype.name}"
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Constant:
+    """The kind of an item that stands for itself."""
+
+    value: Any
+
+    def _key(self) -> object:
+        return (type(self.value), repr(self.value)) if number_of(self.value) else id(self.value)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Constant) and self._key() == other._key()
+
+    def __hash__(self) -> int:
+        return hash(self._key())
+
+    def __str__(self) -> str:
+        is_plain = self.value is None or isinstance(self.value, str) or number_of(self.value)
+        return repr(self.value) if is_plain else f"a {type(self.value).__name__}"
+
+
+Kind = Number | ArrayKind | Constant | tuple["Kind", ...]
+UNBOUND = Constant(object())  # the kind of a variable that has no value yet
+
+
+@dataclass(frozen=True, slots=True)
+class Scalar:
+    kind: Number
+    value: Value
+    is_natural: bool = False  # plainly not negative, so as a subscript it does not wrap round
+
+
+@dataclass(frozen=True, slots=True)
+class Array:
+    """A memref, or the part of one whose first subscripts are `row`, as `a[i]` is."""
+
+    kind: ArrayKind
+    value: Value
+    sizes: tuple[Value, ...]
+    row: tuple[Value, ...] = ()
+
+    @property
+    def shape(self) -> tuple[Scalar, ...]:
+        return tuple(Scalar(INT, size, is_natural=True) for size in self.sizes[len(self.row) :])
+
+
+
+
+def is_constant(item: Item) -> bool:
+    return not any(isinstance(leaf, Scalar | Array) for leaf in leaves(item))
+
+
+def leaves(tree: Any) -> Iterator[Any]:
+    """All within an item, or a kind, that is no tuple."""
+    if isinstance(tree, tuple):
+        for part in tree:
+            yield from leaves(part)
+    else:
+        yield tree
+
+
+def number_of(item: Item) -> Number | None:
+    """The type of a number, constant or not."""
+    if isinstance(item, Scalar):
+        return item.kind
+    if isinstance(item, np.generic):
+        return Number(item.dtype) if is_supported(item.dtype) else None
+    return next((kind for type_, kind in PYTHON_NUMBERS.items() if isinstance(item, type_)), None)
+
+
+def require_number(item: Item) -> Number:
+    if number := number_of(item):
+        return number
+    hint = "; loop over its elements" if isinstance(item, Array) else ""
+    raise Unsupported(f"expected a number, not {describe(kind_of(item))}{hint}")
+
+
+def kind_of(item: Item) -> Kind:
+    if isinstance(item, tuple):
+        return tuple(map(kind_of, item))
+    return item.kind if isinstance(item, Scalar | Array) else Constant(item)
+
+
+def describe(kind: Kind) -> str:
+    return f"a tuple of {len(kind)}" if isinstance(kind, tuple) else str(kind)
+
+
+def join(first: Kind, second: Kind) -> Kind | None:
+    """The one kind for what may be either, where two paths meet."""
+    if first == second or UNBOUND in (first, second):
+        return second if first == UNBOUND else first
+    if isinstance(first, tuple) and isinstance(second, tuple) and len(first) == len(second):
+        parts = [part for part in map(join, first, second) if part is not None]
+        return tuple(parts) if len(parts) == len(first) else None
+    if isinstance(first, ArrayKind) and isinstance(second, ArrayKind):
+        is_alike = (first.element, first.rank) == (second.element, second.rank)
+        return ArrayKind(first.element, first.rank, is_contiguous=False) if is_alike else None
+    return _join_numbers(first, second) or _join_numbers(second, first)
+
+
+def _join_numbers(first: Kind, second: Kind) -> Number | None:
+    """NumPy's promotion, unless that would cut a Python int short. A weak `second` is declined."""
+    a, b = (number_of(k.value) if isinstance(k, Constant) else k for k in (first, second))
+    if not (isinstance(a, Number) and isinstance(b, Number)) or (b.is_weak and not a.is_weak):
+        return None
+    if a.is_weak and not b.is_weak:
+        if a == INT and b.width < 64 and not b.is_float:
+            fits = isinstance(first, Constant) and b.holds(first.value) and not b.is_bool
+            return b if fits else INT
+        return Number(np.result_type(a.dtype.type(0).item(), b.dtype))
+    return Number(np.result_type(a.dtype, b.dtype), a.is_weak)

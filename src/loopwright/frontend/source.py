@@ -1,0 +1,125 @@
+"""A Python function's text and syntax, and the names that it takes from outside."""
+
+from __future__ import annotations
+
+import ast
+import inspect
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import cached_property, lru_cache
+from itertools import accumulate
+from types import CellType, CodeType, FunctionType
+from typing import Any, NamedTuple
+
+from loopwright.ir.diagnostics import CompileError, Location, Source, UsageError
+
+MISSING: Any = object()
+
+
+class Capture(NamedTuple):
+    """A value from outside. Code that was made with it is right while the name still has it."""
+
+    namespace: Mapping[str, Any] | _Closure | Attributes
+    name: str
+    value: Any
+
+
+class Attributes(NamedTuple):
+    owner: object
+
+    def get(self, name: str, default: object) -> Any:
+        return getattr(self.owner, name, default)
+
+
+class _Closure:
+    def __init__(self, function: FunctionType) -> None:
+        names, cells = function.__code__.co_freevars, function.__closure__ or ()
+        self.cells: dict[str, CellType] = dict(zip(names, cells, strict=True))
+
+    def get(self, name: str, default: object) -> Any:
+        try:
+            return self.cells[name].cell_contents
+        except ValueError:  # not yet assigned
+            return default
+
+
+class Definition:
+    """The text is read at once, as the file may have changed by the time of the first call."""
+
+    def __init__(self, function: object, text: str | None = None) -> None:
+        if not isinstance(function, FunctionType):
+            kind = type(function).__name__
+            raise UsageError(f"lw.jit takes a Python function, not {kind}; give options by keyword")
+        self.function = function
+        self.name = function.__code__.co_name
+        self.source = Source(text or _read(function.__code__), function.__code__.co_filename)
+        self.closure = _Closure(function)
+
+    @cached_property
+    def signature(self) -> inspect.Signature:
+        return inspect.signature(self.function, follow_wrapped=False)
+
+    @cached_property
+    def node(self) -> ast.FunctionDef | ast.Lambda:
+        code = self.function.__code__
+        found = [node for node in _functions(self.source.text) if _defines(node, code)]
+        if not found:
+            raise CompileError(
+                f"cannot find the def of {self.name} in {self.source.name}; "
+                "if the file has changed, import it again"
+            )
+        if len(found) > 1:
+            message = "cannot tell the lambdas on this line apart; write a def"
+            raise CompileError(message, self.locate(found[0]))
+        if found[0].args.kwarg:
+            message = "**keywords are not supported; name each parameter"
+            raise CompileError(message, self.locate(found[0].args.kwarg))
+        return found[0]
+
+    @property
+    def body(self) -> list[ast.stmt]:
+        if isinstance(self.node, ast.Lambda):
+            return [ast.copy_location(ast.Return(self.node.body), self.node)]
+        return self.node.body
+
+    def locate(self, node: ast.expr | ast.stmt | ast.arg) -> Location:
+        start = self._line_starts[node.lineno - 1]
+        ahead = self.source.text[start : start + node.col_offset].encode()[: node.col_offset]
+        return Location(self.source, start + len(ahead.decode()))  # `ast` counts bytes
+
+    @cached_property
+    def _line_starts(self) -> list[int]:
+        return [0, *accumulate(len(line) + 1 for line in self.source.text.split("\n"))]
+
+    def capture(self, name: str) -> Capture:
+        """What a name that is not local means now. It may be `MISSING`."""
+        namespace = self.closure if name in self.closure.cells else self.function.__globals__
+        return Capture(namespace, name, namespace.get(name, MISSING))
+
+
+def _read(code: CodeType) -> str:
+    with suppress(OSError):
+        return "".join(inspect.findsource(code)[0])
+    raise CompileError(
+        f"cannot read the source of {code.co_name}; define it in a file, in a notebook, "
+        "or in the REPL of Python 3.13 or later"
+    )
+
+
+@lru_cache(maxsize=8)
+def _functions(text: str) -> list[ast.FunctionDef | ast.Lambda]:
+    try:
+        nodes = ast.walk(ast.parse(text))
+    except SyntaxError:  # the file has been edited since Python read it
+        return []
+    return [node for node in nodes if isinstance(node, ast.FunctionDef | ast.Lambda)]
+
+
+def _defines(node: ast.FunctionDef | ast.Lambda, code: CodeType) -> bool:
+    if isinstance(node, ast.Lambda):
+        name, line = "<lambda>", node.lineno
+    else:
+        name, line = node.name, min(part.lineno for part in (*node.decorator_list, node))
+    parameters = tuple(each.arg for each in (*node.args.posonlyargs, *node.args.args))
+    expected = code.co_name, code.co_firstlineno, code.co_varnames[: code.co_argcount]
+    return (name, line, parameters) == expected

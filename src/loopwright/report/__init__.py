@@ -1,0 +1,1 @@
+"""Explanations of what became of each loop, for terminals, notebooks and pages."""

@@ -1,0 +1,209 @@
+"""Slices through a nest's iteration space: a corner with its dependences, and the tiles."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import combinations, product
+from typing import NamedTuple
+
+import islpy as isl
+
+from loopwright.analysis.dependence import Dependence, dependences
+from loopwright.analysis.domain import SET
+from loopwright.analysis.nest import Leaf, Nest, leaves
+from loopwright.ir.core import Value
+from loopwright.ir.linear import Linear, Quotient
+
+from .sizes import at_sizes, span, volume, within
+
+CORNER = 8  # iterations along each side of the close view
+SAMPLES = 36  # along each side of the view of the tiles
+TILES_SHOWN = 3  # of the largest, along each side
+
+Point = tuple[int, int]  # along the rows' loop, and along the columns'
+Tile = tuple[int, ...]  # the number of each tile around a point, the largest first
+
+
+class Arrow(NamedTuple):
+    source: Point
+    target: Point
+    kind: str
+
+
+@dataclass(frozen=True)
+class View:
+    """The iterations of one statement along two of its loops. The others stand still."""
+
+    statement: str
+    names: tuple[str, str]
+    rows: range
+    columns: range
+    fixed: Mapping[str, int]
+    tiles: Mapping[Point, Tile]  # for each point at which the statement runs
+    arrows: Sequence[Arrow] = ()
+
+    @property
+    def focus(self) -> Point | None:
+        """The point whose arrows say the most, and of those the most central."""
+        middle = self.rows[len(self.rows) // 2], self.columns[len(self.columns) // 2]
+
+        def merit(point: Point) -> tuple[int, int]:
+            count = sum(arrow.target == point for arrow in self.arrows)
+            return count, -abs(point[0] - middle[0]) - abs(point[1] - middle[1])
+
+        return max(sorted({arrow.target for arrow in self.arrows}), key=merit, default=None)
+
+    @property
+    def caption(self) -> str:
+        others = ", ".join(f"{name}={number}" for name, number in self.fixed.items())
+        down, across = self.names
+        plane = f"{down} down and {across} across" if down else f"{across} across"
+        return f"{self.statement}, with {plane}" + (f", at {others}" if others else "")
+
+
+def corner_view(nest: Nest, sizes: Mapping[Value, int]) -> View | None:
+    """The first few iterations of the busiest statement, along the loops that dependences cross."""
+    if not (slicer := _Slicer.of_busiest(nest, sizes)):
+        return None
+    points = slicer.points
+    for axis in range(points.dim(SET)):
+        points = within(points, axis, span(points, axis)[:CORNER])
+    found = list(dependences(nest, leaves(*nest.body), [slicer.leaf]))
+    views = [slicer.corner(points, plane, found) for plane in slicer.planes()]
+    return max(views, key=lambda view: len({_direction(arrow) for arrow in view.arrows}))
+
+
+def tile_view(after: Nest, sizes: Mapping[Value, int]) -> View | None:
+    """The first few tiles of the busiest statement, if it has any."""
+    if not (slicer := _Slicer.of_busiest(after, sizes)):
+        return None
+    plane = max(slicer.planes(), key=lambda plane: len(slicer.tile_forms(plane)))
+    return slicer.overview(plane) if slicer.tile_forms(plane) else None
+
+
+def _direction(arrow: Arrow) -> Point:
+    return arrow.target[0] - arrow.source[0], arrow.target[1] - arrow.source[1]
+
+
+@dataclass(frozen=True)
+class _Slicer:
+    """A plane is the axes of two of the leaf's iterators, or of its only one."""
+
+    nest: Nest
+    leaf: Leaf
+    sizes: Mapping[Value, int]
+
+    @staticmethod
+    def of_busiest(nest: Nest, sizes: Mapping[Value, int]) -> _Slicer | None:
+        slicers = [_Slicer(nest, leaf, sizes) for leaf in leaves(*nest.body)]
+        running = [each for each in slicers if each.iterators and volume(each.points)]
+        return max(running, key=lambda each: volume(each.points), default=None)
+
+    @property
+    def iterators(self) -> tuple[Value, ...]:
+        return self.leaf.domain.iterators
+
+    @property
+    def points(self) -> isl.Set:
+        return at_sizes(self.leaf.domain.points, self.nest.parameters, self.sizes)
+
+    def planes(self) -> list[tuple[int, ...]]:
+        """The innermost first."""
+        axes = range(len(self.iterators))
+        return sorted(combinations(axes, min(2, len(axes))), reverse=True)
+
+    def corner(self, points: isl.Set, plane: Sequence[int], found: Sequence[Dependence]) -> View:
+        section, fixed = self._section(points, plane)
+        inside = {_on(plane, point) for point in _enumerate(section)}
+        arrows = {arrow for each in found for arrow in self._arrows(each, section, plane, fixed)}
+        shown = sorted(arrow for arrow in arrows if arrow.source in inside)
+        ranges = [span(section, axis) for axis in plane]
+        return self._view(plane, ranges, fixed, dict.fromkeys(inside, ()), shown)
+
+    def _arrows(
+        self, found: Dependence, section: isl.Set, plane: Sequence[int], fixed: Mapping[int, int]
+    ) -> Iterator[Arrow]:
+        """To each point from the last that it waits for. Other statements as deep stand in line."""
+        if len(found.source.times) != len(self.iterators):
+            return
+        pairs = at_sizes(found.pairs.reverse().wrap(), self.nest.parameters, self.sizes).unwrap()
+        for pair in _enumerate(pairs.intersect_domain(section).lexmax().wrap()):
+            target, source = pair[: len(self.iterators)], pair[len(self.iterators) :]
+            if source != target and all(source[axis] == at for axis, at in fixed.items()):
+                yield Arrow(_on(plane, source), _on(plane, target), found.kind)
+
+    def tile_forms(self, plane: Sequence[int]) -> list[Linear]:
+        """The times of the loops over tiles that cut through a plane."""
+        moving = {self.iterators[axis] for axis in plane}
+        return [
+            time
+            for time in self.leaf.times
+            if all(isinstance(term, Quotient) for term in time.terms)
+            and not moving.isdisjoint(time.values())
+        ]
+
+    def overview(self, plane: Sequence[int]) -> View:
+        section, fixed = self._section(self.points, plane)
+        forms = self.tile_forms(plane)
+        ranges = [_samples(span(section, axis), self.iterators[axis], forms) for axis in plane]
+        known = {**self.sizes, **{self.iterators[axis]: at for axis, at in fixed.items()}}
+        tiles = {}
+        for place in product(*ranges):
+            probe = section
+            for axis, at in zip(plane, place, strict=True):
+                probe, known[self.iterators[axis]] = within(probe, axis, range(at, at + 1)), at
+            if not probe.is_empty():
+                numbers = {value: Linear.of(number) for value, number in known.items()}
+                tile = tuple(form.substitute(numbers).constant for form in forms)
+                tiles[_on(range(len(place)), place)] = tile
+        return self._view(plane, ranges, fixed, tiles)
+
+    def _section(self, points: isl.Set, plane: Sequence[int]) -> tuple[isl.Set, dict[int, int]]:
+        """The other iterators stand where they leave the most of the plane."""
+        fixed = {}
+        for axis in range(len(self.iterators)):
+            if axis not in plane:
+                values = span(points, axis)
+                choices = values[0], values[len(values) // 2], values[-1]
+                cuts = {at: within(points, axis, range(at, at + 1)) for at in choices}
+                fixed[axis] = max(cuts, key=lambda at: volume(cuts[at]))
+                points = cuts[fixed[axis]]
+        return points, fixed
+
+    def _view(
+        self,
+        plane: Sequence[int],
+        ranges: Sequence[range],
+        fixed: Mapping[int, int],
+        tiles: Mapping[Point, Tile],
+        arrows: Sequence[Arrow] = (),
+    ) -> View:
+        names = [iterator.name or "?" for iterator in self.iterators]
+        down, across = ["", *(names[axis] for axis in plane)][-2:]
+        rows, columns = [range(1), *ranges][-2:]
+        others = {names[axis]: at for axis, at in fixed.items()}
+        return View(self.leaf.statement.name, (down, across), rows, columns, others, tiles, arrows)
+
+
+def _on(plane: Sequence[int], point: Sequence[int]) -> Point:
+    row, column = [0, *(point[axis] for axis in plane)][-2:]
+    return row, column
+
+
+def _samples(values: range, iterator: Value, forms: Sequence[Linear]) -> range:
+    """Evenly spaced, over the first few tiles along an iterator."""
+    lengths = [
+        term.divisor
+        for form in forms
+        for term in form.terms
+        if isinstance(term, Quotient) and iterator in term.dividend.values()
+    ]
+    shown = values[: max(TILES_SHOWN * max(lengths, default=0), SAMPLES // 2)]
+    return shown[:: -(-len(shown) // SAMPLES)]
+
+
+def _enumerate(points: isl.Set) -> list[tuple[int, ...]]:
+    axes, found = range(points.dim(SET)), list[isl.Point]()
+    points.foreach_point(found.append)
+    return [tuple(p.get_coordinate_val(SET, axis).to_python() for axis in axes) for p in found]

@@ -1,0 +1,148 @@
+"""Statements and the ranges of loops, as Python would spell them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import reduce
+
+import islpy as isl
+
+from loopwright.analysis.domain import Domain
+from loopwright.analysis.nest import Loop, Nest, leaves
+from loopwright.analysis.statement import (
+    Access,
+    Apply,
+    Expression,
+    Index,
+    Load,
+    Result,
+    Statement,
+    Store,
+    Temporary,
+)
+from loopwright.dialects import arith
+from loopwright.dialects.base import constant_of
+from loopwright.ir.attributes import FloatAttr, IntegerAttr
+from loopwright.ir.core import Value
+from loopwright.ir.linear import Linear
+from loopwright.ir.types import INDEX
+from loopwright.transforms.refusal import value_name
+
+MAX_NESTING = 12  # of an expression; shared parts would otherwise be spelled without end
+MAX_LENGTH = 200
+
+COMPARISON, SUM, PRODUCT, ATOM = range(4)  # how tightly each binds
+OPERATORS = {
+    **dict.fromkeys(["addf", "addi"], ("+", SUM)),
+    **dict.fromkeys(["subf", "subi"], ("-", SUM)),
+    **dict.fromkeys(["mulf", "muli"], ("*", PRODUCT)),
+    "divf": ("/", PRODUCT),
+    "floordivsi": ("//", PRODUCT),
+}
+RELATIONS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
+
+
+def spell_statement(statement: Statement) -> str:
+    text = "; ".join(_spell(root, COMPARISON, MAX_NESTING) for root in statement.roots)
+    return text if len(text) <= MAX_LENGTH else f"{text[:MAX_LENGTH]}..."
+
+
+def spell_range(nest: Nest, loop: Loop) -> str:
+    """The bounds of the least convex range that holds the loop's iterations."""
+    path = (*nest.path(loop), loop)
+    ticks = [Value(INDEX, name=each.name) for each in path]
+    times = reduce(isl.Set.union, (leaf.schedule(len(path)).range() for leaf in leaves(loop)))
+    lower, upper = list[Linear](), list[Linear]()
+    for bound in Domain(nest.parameters, ticks, times).inequalities():
+        scale = bound.terms.get(ticks[-1], 0)
+        rest = bound - Linear.of(ticks[-1]) * scale
+        if scale > 0:
+            lower.append((-rest).ceildiv(scale))
+        elif scale < 0:
+            upper.append(rest // -scale + 1)
+    parts = [_extreme("max", lower), _extreme("min", upper)]
+    if loop.step != 1:
+        parts.append(str(loop.step))
+    elif parts[0] == "0":
+        del parts[0]
+    return f"range({', '.join(parts)})"
+
+
+def spell_form(form: Linear) -> str:
+    """With the terms that are added first, as in `n - i`."""
+    terms = sorted(form.terms.items(), key=lambda item: item[1] < 0)
+    parts = []
+    for term, scale in terms:
+        if isinstance(term, Value):
+            text = value_name(term)
+        else:
+            dividend = spell_form(term.dividend)
+            text = f"{dividend if term.dividend.as_term else f'({dividend})'} // {term.divisor}"
+            text = text if scale == 1 else f"({text})"
+        parts.append({1: text, -1: f"-{text}"}.get(scale, f"{scale} * {text}"))
+    if form.constant or not parts:
+        is_first = form.constant > 0 and all(scale < 0 for _, scale in terms)
+        parts.insert(0 if is_first else len(parts), str(form.constant))
+    return " + ".join(parts).replace("+ -", "- ")
+
+
+def _extreme(kind: str, forms: Sequence[Linear]) -> str:
+    spelled = ", ".join(map(spell_form, forms)) or "..."
+    return f"{kind}({spelled})" if len(forms) > 1 else spelled
+
+
+def _spell(node: Expression, context: int, room: int) -> str:
+    """In brackets, if it binds less tightly than its `context`."""
+    is_cut = room <= 0 and not isinstance(node, Value | Index)
+    text, strength = ("...", ATOM) if is_cut else _spell_bare(node, room - 1)
+    return f"({text})" if strength < context else text
+
+
+def _spell_bare(node: Expression, room: int) -> tuple[str, int]:
+    match node:
+        case Value():
+            return _number(node) or value_name(node), ATOM
+        case Index(form):
+            return spell_form(form), ATOM if form.as_term or not form.terms else SUM
+        case Load(access, address):
+            return _element(access, address, room), ATOM
+        case Store(access, value, address):
+            return f"{_element(access, address, room)} = {_spell(value, COMPARISON, room)}", ATOM
+        case Result(source, index):
+            return f"{_spell(source, ATOM, room)}[{index}]", ATOM
+        case Apply():
+            return _application(node, room)
+
+
+def _application(node: Apply, room: int) -> tuple[str, int]:
+    op = node.op
+    if isinstance(op, arith.Constant):
+        return _number(op.result) or "constant", ATOM
+    mnemonic = op.name.removeprefix("arith.").removeprefix("math.")
+    infix = OPERATORS.get(mnemonic)
+    if isinstance(op, arith.CmpI | arith.CmpF) and op.predicate[-2:] in RELATIONS:
+        infix = RELATIONS[op.predicate[-2:]], COMPARISON
+    if infix and len(node.operands) == 2:
+        (symbol, strength), (left, right) = infix, node.operands
+        text = f"{_spell(left, strength, room)} {symbol} {_spell(right, strength + 1, room)}"
+        return text, strength
+    return f"{mnemonic}({_listed(node.operands, room)})", ATOM
+
+
+def _element(access: Access, address: Sequence[Expression], room: int) -> str:
+    if isinstance(access.buffer, Temporary):
+        return access.buffer.name
+    memref, *subscripts = address
+    return f"{_spell(memref, ATOM, room)}[{_listed(subscripts, room) or '()'}]"
+
+
+def _listed(nodes: Sequence[Expression], room: int) -> str:
+    share = room - max(len(nodes) - 2, 0)
+    return ", ".join(_spell(node, COMPARISON, share) for node in nodes)
+
+
+def _number(value: Value) -> str | None:
+    constant = constant_of(value)
+    if isinstance(constant, FloatAttr):
+        return repr(float(f"{constant.value:.7g}"))
+    return str(constant.value) if isinstance(constant, IntegerAttr) else None
