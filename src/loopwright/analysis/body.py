@@ -22,7 +22,7 @@ from loopwright.ir.types import INDEX, MemRefType
 from .accesses import AccessReader
 from .alias import MemoryModel, is_allocation, root_of
 from .dependence import Dependence, collisions, elements, instances
-from .domain import INPUT, OUTPUT, SET, Domain, Facts, parse_map
+from .domain import INPUT, OUTPUT, SET, Domain, Facts, least, parse_map
 from .forms import Range
 from .nest import Leaf
 from .statement import Access, Statement
@@ -116,11 +116,8 @@ class Body:
         return self._least(gaps, 0), self._least(gaps.neg(), 1)
 
     def _least(self, gaps: isl.Set, floor: int) -> int | None:
-        # Not `dim_min_val`, which answers 0 for a union that begins with an empty piece.
-        least = gaps.lower_bound_val(SET, 0, floor).project_out_all_params().lexmin().sample_point()
-        if least.is_void():
+        if (gap := least(gaps.lower_bound_val(SET, 0, floor))) is None:
             return None
-        gap: int = least.get_coordinate_val(SET, 0).to_python()
         return -(-gap // self._step) if self._step else min(gap, 1)
 
     def stale_read(self, buffer: Value) -> Place | None:

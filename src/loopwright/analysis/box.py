@@ -13,7 +13,7 @@ import islpy as isl
 
 from loopwright.ir.linear import Linear
 
-from .domain import OUTPUT, Domain
+from .domain import OUTPUT, Domain, greatest
 from .forms import Range
 
 
@@ -46,8 +46,8 @@ def shortest_window(domain: Domain, origins: Sequence[Linear]) -> Window:
     """`origins` are lower bounds of the coordinate. Of equally good ones the simplest wins."""
     place = Linear.of(domain.iterators[-1])
     ordered = sorted(origins, key=lambda origin: len(origin.terms))
-    limits = [domain.map([place - origin]).range().dim_max_val(0) for origin in ordered]
-    sizes = [(limit.to_python() + 1, i) for i, limit in enumerate(limits) if limit.is_int()]
+    limits = [greatest(domain.map([place - origin]).range()) for origin in ordered]
+    sizes = [(limit + 1, i) for i, limit in enumerate(limits) if limit is not None]
     if not sizes:
         return Window(ordered[0], None)
     size, best = min(sizes)

@@ -16,7 +16,7 @@ import islpy as isl
 from loopwright.ir.core import Value
 
 from .accumulation import accumulate_alike
-from .domain import INPUT, ISL, OUTPUT, PARAMETER, SET, Domain, parse_map
+from .domain import INPUT, ISL, OUTPUT, PARAMETER, SET, Domain, greatest, least, parse_map
 from .nest import Leaf, Loop, Nest, leaves
 from .statement import Access
 
@@ -71,15 +71,12 @@ class Dependence:
         gaps = self.pairs.apply_domain(self.source.schedule(self.depth))
         gaps = gaps.apply_range(self.target.schedule(self.depth))
         deltas = gaps.deltas()
-        return tuple(
-            Distance(_finite(deltas.dim_min_val(i)), _finite(deltas.dim_max_val(i)))
-            for i in range(self.depth)
-        )
+        return tuple(Distance(least(deltas, i), greatest(deltas, i)) for i in range(self.depth))
 
     @property
     def vector(self) -> tuple[int | None, ...]:
         """The distances that are constant, and None for the others."""
-        return tuple(least if least == most else None for least, most in self.distances)
+        return tuple(low if low == high else None for low, high in self.distances)
 
     def restricted(self, pairs: isl.Map) -> Dependence | None:
         """The part of this dependence that is among `pairs`, if there is any."""
@@ -94,8 +91,8 @@ class Dependence:
         points = self.pairs.wrap().flatten().drop_unused_params()
         names = [points.get_dim_name(PARAMETER, i) or "" for i in range(points.dim(PARAMETER))]
         points = points.move_dims(SET, 0, PARAMETER, 0, len(names))
-        least = (points & isl.Set.nat_universe(points.get_space())).lexmin() & points
-        point = (points if least.is_empty() else least).sample_point()
+        first = (points & isl.Set.nat_universe(points.get_space())).lexmin() & points
+        point = (points if first.is_empty() else first).sample_point()
         numbers = (point.get_coordinate_val(SET, i).to_python() for i in range(points.dim(SET)))
         parameters = [self.source.domain.parameters.values[name] for name in names]
         groups = parameters, self.source.domain.iterators, self.target.domain.iterators
@@ -182,7 +179,3 @@ def _distinct(leaf: Leaf) -> Iterable[Access]:
         key = access.buffer, access.coordinates, access.lanes, access.is_write, access.is_certain
         found.setdefault(key, access)
     return found.values()
-
-
-def _finite(bound: isl.Val) -> int | None:
-    return bound.to_python() if bound.is_int() else None

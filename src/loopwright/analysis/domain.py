@@ -34,6 +34,21 @@ def parse_map(text: str) -> isl.Map:
     return isl.Map.read_from_str(ISL, text)
 
 
+def least(points: isl.Set, axis: int = 0) -> int | None:
+    """The least coordinate along an axis, whatever the parameters. None if there is no least."""
+    # Piece by piece: isl answers 0 for a union that begins with an empty piece.
+    pieces = [piece.to_set() for piece in points.get_basic_sets() if not piece.is_empty()]
+    values = [piece.dim_min_val(axis) for piece in pieces]
+    if not (values and all(value.is_int() for value in values)):
+        return None
+    return min(int(value.to_python()) for value in values)
+
+
+def greatest(points: isl.Set, axis: int = 0) -> int | None:
+    opposite = least(points.neg(), axis)
+    return None if opposite is None else -opposite
+
+
 @contextmanager
 def work_limit(operations: int) -> Iterator[None]:
     """Make isl raise `isl.Error` after so much work. Unlike a timer, it stops all runs alike.
@@ -47,6 +62,10 @@ def work_limit(operations: int) -> Iterator[None]:
     ISL.set_max_operations(operations)
     try:
         yield
+    except (TypeError, AttributeError):
+        # Some of islpy's wrappers go on with the null that isl gave them, and trip over it.
+        parse_map("{ [] -> [] }")  # raises `isl.Error` if that is the cause
+        raise
     finally:
         ISL.set_max_operations(0)
 
@@ -129,8 +148,8 @@ class Domain:
         values = self.map([form]).range()
         if values.is_empty():
             return 0
-        low, high = values.dim_min_val(0), values.dim_max_val(0)
-        return high.sub(low).to_python() + 1 if low.is_int() and high.is_int() else None
+        low, high = least(values), greatest(values)
+        return None if low is None or high is None else high - low + 1
 
     def inequalities(self) -> list[Linear]:
         """Forms that are never negative in the domain, and bound it as well as forms can."""

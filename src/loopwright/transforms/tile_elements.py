@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from loopwright.analysis.dependence import dependences, local_dependences
-from loopwright.analysis.domain import SET
+from loopwright.analysis.domain import SET, least
 from loopwright.analysis.nest import Leaf, Loop, Nest, Node, chain, leaves, map_leaves
 from loopwright.analysis.ownership import owned_elements
 from loopwright.ir.linear import Linear
@@ -109,13 +109,11 @@ def wave_lags(nest: Nest, loop: Loop, elements: Elements, axis: int) -> tuple[in
         ):
             if part.is_empty():
                 continue
-            if not (least := part.dim_min_val(1)).is_int():
+            if (nearest := least(part, 1)) is None:
                 raise ScheduleError(
                     f"tile {loop.name} through time", reversal(found, loop.location)
                 )
-            reaches.append(
-                (sweeps[found.source], sweeps[found.target], is_later, -least.to_python())
-            )
+            reaches.append((sweeps[found.source], sweeps[found.target], is_later, -nearest))
     delays = [0] * len(loop.body)
     for first, second, is_later, reach in sorted(reaches):
         if not is_later and first != second:
