@@ -4,16 +4,13 @@ Each time is the least of several interleaved runs. Results must equal -O0's bit
 """
 
 import argparse
-import ctypes
-import shutil
 import statistics
-import subprocess
-import tempfile
 import time
 from dataclasses import replace
-from pathlib import Path
 
+import c_peers
 import numpy as np
+from c_peers import least_times
 from einsum import Einsum
 from threadpoolctl import threadpool_info, threadpool_limits
 
@@ -48,34 +45,6 @@ CASES = {
     "FIR, f32": Einsum("k, i+k -> i", {"i": 500_000, "k": 64}, "f32"),
 }
 
-NATIVE = ["-O3", "-march=native"]
-POLLY = ["-mllvm", "-polly", "-mllvm", "-polly-vectorizer=stripmine"]
-PEERS = {
-    "gcc": ["gcc", *NATIVE],
-    "clang": ["clang-22", *NATIVE],
-    "polly": ["clang-22", *NATIVE, *POLLY],
-}
-
-
-def compile_c(command, source, library):
-    link = ["-shared", "-fPIC", "-xc", "-", "-o", str(library)]
-    subprocess.run(command + link, input=source, text=True, check=True)
-    function = ctypes.CDLL(str(library)).kernel
-    return lambda *arguments: function(*(ctypes.c_void_p(a.ctypes.data) for a in arguments[:3]))
-
-
-def least_times(kernels, arguments, rounds=9):
-    """A kernel that is slow and far behind is run only once."""
-    times = dict.fromkeys(kernels, np.inf)
-    for round_ in range(rounds):
-        for name, kernel in kernels.items():
-            if round_ and times[name] > max(0.1, 5 * min(times.values())):
-                continue
-            start = time.perf_counter()
-            kernel(*arguments)
-            times[name] = min(times[name], time.perf_counter() - start)
-    return times
-
 
 def is_exact(kernel, case):
     actual, expected = case.arguments(), case.arguments()
@@ -84,15 +53,15 @@ def is_exact(kernel, case):
     return actual[2].tobytes() == expected[2].tobytes()
 
 
-def race(cases, folder):
-    peers = {name: command for name, command in PEERS.items() if shutil.which(command[0])}
+def race(cases):
+    peers = c_peers.peers()
     print(
         f"{'ms':30}"
         + "".join(f"{name:>11}" for name in [*peers, "loopwright", "ratio", "compile s"])
     )
     ratios = []
-    for number, (name, case) in enumerate(cases.items()):
-        kernels = {p: compile_c(c, case.c(), folder / f"{p}{number}.so") for p, c in peers.items()}
+    for name, case in cases.items():
+        kernels = {p: c_peers.compile_text(c, case.c(), "kernel") for p, c in peers.items()}
         start = time.perf_counter()
         kernels["loopwright"] = lw.compile(case.mlir(), threads=1)
         compile_time = time.perf_counter() - start
@@ -143,8 +112,7 @@ def main():
         if not options.words or any(word in name for word in options.words)
     }
     if cases:
-        with tempfile.TemporaryDirectory() as folder:
-            race(cases, Path(folder))
+        race(cases)
     if not options.words or "blas" in options.words:
         beside_openblas()
 

@@ -1,6 +1,6 @@
 """Kernels from signal and image processing, machine learning, physics and sequence analysis.
 
-Each is a plain function that works in place, written as people write them. `CASES` gives arguments.
+Each is a plain function that works in place, written as people write them.
 """
 
 import math
@@ -253,7 +253,7 @@ def i32(limit, *shape):
     return _draw.integers(0, limit, shape, dtype=np.int32)
 
 
-CASES = {
+_CASES = {
     fir: lambda: (f32(400_063), f32(64), f32(400_000)),
     biquad_bank: lambda: (f32(64, 20_000), f32(64, 5) / 3, f32(64, 20_000)),
     autocorrelation: lambda: (f64(30_000), f64(512)),
@@ -276,3 +276,10 @@ CASES = {
     viterbi: lambda: (f32(200, 200), f32(50, 200), i32(50, 400), f32(401, 200)),
     knapsack: lambda: (i32(100, 400), i32(9, 400, 5000)),
 }
+
+KERNELS = {function.__name__: function for function in _CASES}
+
+
+def inputs(name, size="large"):
+    """Arguments for a kernel. There is one size."""
+    return _CASES[KERNELS[name]]()
