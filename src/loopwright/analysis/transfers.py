@@ -8,8 +8,8 @@ from typing import NamedTuple
 from loopwright.dialects import affine, memref
 from loopwright.dialects.base import constant_int
 from loopwright.dialects.loops import ForLoop
+from loopwright.dialects.memref.dma import is_scatter
 from loopwright.dialects.memref.layouts import type_of
-from loopwright.ir.attributes import IntegerAttr
 from loopwright.ir.core import Effect, Operation, Value
 from loopwright.ir.linear import Linear, apply_map
 from loopwright.ir.types import INDEX
@@ -28,11 +28,6 @@ Wait = affine.DmaWait | memref.DmaWait
 class End(NamedTuple):
     memref: Value
     subscripts: Sequence[Linear | None]
-
-    @property
-    def space(self) -> int:
-        space = type_of(self.memref).memory_space
-        return space.value if isinstance(space, IntegerAttr) else 0
 
 
 def ends_of(op: Start | Wait) -> list[End]:
@@ -77,7 +72,7 @@ class BodyWithTransfers(Body):
         (source, target, _), (count, *striding) = ends_of(op), _sizes(op)
         number, limits = Value(INDEX, name="element"), self._limits(count)
         domain = domain.inside(number, Range([Linear.of(0)], limits, 1))
-        strided = target if target.space < source.space else source
+        strided = target if is_scatter(source.memref, target.memref) else source
         for end in source, target:
             offset = _offset(Linear.of(number), striding if end is strided else ())
             at = self._coordinates(end, offset) if offset else None

@@ -84,10 +84,12 @@ def copy_nests(
 
 def pipeline_transfers(function: Func, context: Context) -> None:
     loops = [loop for level in reversed(loops_by_depth(function)) for loop in level]
+    # Listed first: to start an inner loop's prologue early would double its buffers again.
+    transfers = {loop: found for loop in loops if (found := incoming_transfers(loop))}
     has_changed = False
-    for loop in filter(incoming_transfers, loops):
+    for loop, own in transfers.items():
         with context.skipping_if_refused():
-            refusals = overlap_transfers(loop, context.memory_of(function))
+            refusals = overlap_transfers(loop, own, context.memory_of(function))
             _explain(context, "start a transfer early", refusals)
             has_changed = True
     if has_changed:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import islpy as isl
@@ -33,3 +33,12 @@ def within_limits(loop: Operation, action: str) -> Iterator[None]:
     except isl.Error:
         cause = "analysing the loop takes too long"
         raise ScheduleError(action, Refusal(cause, loop.location)) from None
+
+
+def checked_within_limits(loop: Operation, check: Callable[[], Refusal | None]) -> Refusal | None:
+    """The verdict of a check, or a refusal if isl cannot reach one in that amount of work."""
+    try:
+        with within_limits(loop, "check this loop"):
+            return check()
+    except ScheduleError as error:
+        return error.refusal

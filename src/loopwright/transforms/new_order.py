@@ -19,8 +19,8 @@ from loopwright.ir.core import Operation, Value
 from loopwright.ir.diagnostics import Location
 from loopwright.ir.linear import Linear
 
-from .limits import check_size, within_limits
-from .refusal import Refusal, ScheduleError, reversal
+from .limits import check_size, checked_within_limits
+from .refusal import Refusal, reversal
 
 
 class Instances(NamedTuple):
@@ -49,11 +49,9 @@ def check_new_order(
     `upset` gives the pairs of instances of two ops where the first may no longer run first.
     Carried values are left to the caller.
     """
-    try:
-        with within_limits(band[0], "reorder this loop"):
-            return check_size(band[0]) or _check_dependences(band, memory, upset, explain)
-    except ScheduleError as error:
-        return error.refusal
+    return check_size(band[0]) or checked_within_limits(
+        band[0], lambda: _check_dependences(band, memory, upset, explain)
+    )
 
 
 def _check_dependences(

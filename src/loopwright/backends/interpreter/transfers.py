@@ -11,8 +11,8 @@ import numpy as np
 from loopwright.backends import calling
 from loopwright.backends.calling import Array
 from loopwright.dialects import affine, memref, vector
+from loopwright.dialects.memref.dma import is_scatter
 from loopwright.dialects.memref.layouts import type_of
-from loopwright.ir.attributes import IntegerAttr
 from loopwright.ir.core import Operation, Value
 from loopwright.ir.types import MemRefType, VectorType
 
@@ -120,20 +120,16 @@ def _dma(
     stride: int = 1,
     per_stride: int = 1,
 ) -> None:
-    """Copy `count` elements in row-major order. The side in the slower memory is the strided
-    one: that with the lower number for its memory space, or else the source."""
+    """Copy `count` elements in row-major order."""
     (source, source_start), (target, target_start) = ends
-    is_scatter = _memory_space(target) < _memory_space(source)
+    if count > 0 and per_stride == 0:
+        raise calling.division_by_zero(op)
+    scatters = is_scatter(source, target)
     for i in range(count):
         strided = i // per_stride * stride + i % per_stride
-        taken, put = (i, strided) if is_scatter else (strided, i)
+        taken, put = (i, strided) if scatters else (strided, i)
         element = frame[source].load(op, _advanced(op, frame[source], source_start, taken))
         frame[target].store(op, _advanced(op, frame[target], target_start, put), element)
-
-
-def _memory_space(value: Value) -> int:
-    space = type_of(value).memory_space
-    return space.value if isinstance(space, IntegerAttr) else 0
 
 
 def _advanced(op: Operation, memory: MemRef, start: Sequence[int], distance: int) -> list[int]:

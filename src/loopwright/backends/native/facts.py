@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from graphlib import CycleError, TopologicalSorter
 
-from loopwright.dialects import builtin, func, memref
+from loopwright.dialects import affine, builtin, func, memref
 from loopwright.dialects.base import MemoryAccess
 from loopwright.dialects.loops import ForLoop
 from loopwright.dialects.symbols import symbol_of
@@ -136,6 +136,8 @@ class Facts:
             type_ = (op.results or op.operands)[0].type
             shape = type_.shape if isinstance(type_, MemRefType) else (None,)
             return math.prod(math.inf if size is None else size + 1.0 for size in shape)
+        if isinstance(op, affine.DmaStart | memref.DmaStart):
+            return math.inf
         if not op.regions:
             return 1
         if op not in self._work:

@@ -7,7 +7,7 @@ from typing import ClassVar, NamedTuple, Self
 
 from loopwright.ir.affine import AffineMap
 from loopwright.ir.attributes import Attribute
-from loopwright.ir.core import Value
+from loopwright.ir.core import ANY_EFFECT, Effect, Value
 from loopwright.ir.linear import Linear
 from loopwright.syntax.affine_parser import subscripts as parse_subscripts
 from loopwright.syntax.parser import Parser
@@ -118,6 +118,9 @@ class DmaStart(Dma):
 
     map_names = ("src_map", "dst_map", "tag_map")
     size_counts = (1, 3)
+
+    def effects(self) -> Sequence[Effect]:
+        return (*ANY_EFFECT, Effect("write", self.elements[1].memref))
 
 
 @DIALECT.op("dma_wait")

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple, Self
 
 from loopwright.dialects.base import Op
 from loopwright.dialects.fields import Operand
 from loopwright.dialects.kinds import MEMREF
 from loopwright.dialects.shape import Shape, at_least
-from loopwright.ir.core import Value
+from loopwright.ir.core import ANY_EFFECT, Effect, Value
 
 from .access import Indexed
 from .dialect import DIALECT
-from .layouts import type_of
+from .layouts import space_of, type_of
 
 if TYPE_CHECKING:
     from loopwright.syntax.parser import Parser
@@ -31,6 +32,14 @@ class Transfer(NamedTuple):
     length: Value
     tag: Place
     striding: tuple[Value, ...]  # nothing, or a stride and the number of elements in each
+
+
+def is_scatter(source: Value, target: Value) -> bool:
+    """Whether a transfer goes to the slower memory: that with the lower number for its space.
+
+    Strides then apply to the target, and otherwise to the source.
+    """
+    return (space_of(target) or 0) < (space_of(source) or 0)
 
 
 @DIALECT.op("dma_start")
@@ -53,6 +62,9 @@ class DmaStart(Op):
             return Place(memref, take(type_of(memref).rank))
 
         return Transfer(place("source"), place("target"), take(1)[0], place("tag"), tuple(rest))
+
+    def effects(self) -> Sequence[Effect]:
+        return (*ANY_EFFECT, Effect("write", self.transfer.target.memref))
 
     @classmethod
     def parse(cls, parser: Parser, name: str) -> Self:

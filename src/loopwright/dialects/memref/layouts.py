@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import reduce
 
 from loopwright.ir.affine import AffineMap, Operator, evaluate
-from loopwright.ir.attributes import StridedLayout, strided_layout
+from loopwright.ir.attributes import IntegerAttr, StridedLayout, strided_layout
 from loopwright.ir.core import Value
 from loopwright.ir.types import Extent, MemRefType
 
@@ -33,6 +33,12 @@ def may_equal(a: Sequence[Extent], b: Sequence[Extent]) -> bool:
     return len(a) == len(b) and all(
         None in pair or pair[0] == pair[1] for pair in zip(a, b, strict=True)
     )
+
+
+def space_of(memref: Value) -> int | None:
+    """The number of a memory space, if it has one. That of the default space is 0."""
+    space = type_of(memref).memory_space
+    return space.value if isinstance(space, IntegerAttr) else 0 if space is None else None
 
 
 def layout_of(memref: MemRefType) -> StridedLayout | None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from math import prod
 
 from loopwright.ir.attributes import IntegerAttr
-from loopwright.ir.types import MemRefType, ScalarType, Type, VectorType
+from loopwright.ir.types import ScalarType, Type, VectorType
 
 
 @dataclass(frozen=True)
@@ -17,11 +17,6 @@ class CopyOptions:
     capacity: int | None = None  # of the fast memory, in bytes
     use_dma: bool = False
     skip_tile_loops: bool = False  # copy inside them, even if more would fit
-
-
-def is_in_space(type_: MemRefType, space: int) -> bool:
-    found = type_.memory_space
-    return found.value == space if isinstance(found, IntegerAttr) else found is None and space == 0
 
 
 def space_attribute(space: int) -> IntegerAttr | None:

@@ -12,6 +12,7 @@ from loopwright.analysis.transfers import BodyWithTransfers, Start, Wait, ends_o
 from loopwright.dialects import memref
 from loopwright.dialects.base import is_speculatable
 from loopwright.dialects.loops import ForLoop
+from loopwright.dialects.memref.dma import is_scatter
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Operation, Value
 from loopwright.ir.types import INDEX
@@ -32,8 +33,10 @@ class Prefetch(NamedTuple):
     doubled: list[Value]  # its buffers and tags, but for those that each iteration must allocate
 
 
-def overlap_transfers(loop: ForLoop, memory: MemoryModel) -> list[Refusal]:
-    """Double-buffer the incoming transfers. Returns why some had to stay; raises if all had to.
+def overlap_transfers(
+    loop: ForLoop, transfers: Sequence[Operation], memory: MemoryModel
+) -> list[Refusal]:
+    """Double-buffer some `incoming_transfers`. Returns why any had to stay; raises if all had to.
 
     F = alloc(8)                        F = alloc(2, 8); start(A[0], F[0])
     for i in range(n):                  for i in range(n - 1):
@@ -44,7 +47,7 @@ def overlap_transfers(loop: ForLoop, memory: MemoryModel) -> list[Refusal]:
     The caller must fold the new arithmetic and `legalize`.
     """
     with within_limits(loop, ACTION):
-        verdicts = check_overlap(loop, memory)
+        verdicts = check_overlap(loop, transfers, memory)
     prefetches = [verdict for verdict in verdicts if isinstance(verdict, Prefetch)]
     refusals = [verdict for verdict in verdicts if isinstance(verdict, Refusal)]
     if not prefetches:
@@ -61,7 +64,7 @@ def incoming_transfers(loop: ForLoop) -> list[Operation]:
     """The ops of the body that do nothing but start transfers to a memory that is no slower."""
 
     def is_incoming(op: Operation) -> bool:
-        return isinstance(op, Start) and ends_of(op)[0].space <= ends_of(op)[1].space
+        return isinstance(op, Start) and not is_scatter(*(end.memref for end in ends_of(op)[:2]))
 
     if not any(isinstance(op, Wait) for op in loop.walk()):
         return []  # it only starts the bursts of one transfer
@@ -69,9 +72,11 @@ def incoming_transfers(loop: ForLoop) -> list[Operation]:
     return [op for op, inner in effects.items() if inner and all(map(is_incoming, inner))]
 
 
-def check_overlap(loop: ForLoop, memory: MemoryModel) -> list[Prefetch | Refusal]:
+def check_overlap(
+    loop: ForLoop, transfers: Sequence[Operation], memory: MemoryModel
+) -> list[Prefetch | Refusal]:
     """A verdict on each incoming transfer, or one refusal for them all."""
-    if not (candidates := incoming_transfers(loop)):
+    if not transfers:
         return [Refusal("it has no incoming transfer that it waits for", loop.location)]
     if loop.constant_trips in (0, 1):
         return [Refusal("it has fewer than two iterations", loop.location)]
@@ -80,7 +85,7 @@ def check_overlap(loop: ForLoop, memory: MemoryModel) -> list[Prefetch | Refusal
     body = BodyWithTransfers(loop, memory)
     if refusal := check_accesses(body):
         return [refusal]
-    return [_check_prefetch(body, op) for op in candidates]
+    return [_check_prefetch(body, op) for op in transfers]
 
 
 def _check_tags(loop: ForLoop) -> Refusal | None:

@@ -6,25 +6,23 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-import islpy as isl
-
 from loopwright.analysis.alias import MemoryModel
-from loopwright.analysis.domain import Facts, work_limit
+from loopwright.analysis.domain import Facts
 from loopwright.analysis.elements import PlainAccess
 from loopwright.analysis.footprint import Footprint, Span
 from loopwright.analysis.forms import Forms
 from loopwright.dialects import affine, scf
 from loopwright.dialects.base import is_pure, is_registered
 from loopwright.dialects.loops import ForLoop
-from loopwright.dialects.memref.layouts import type_of
+from loopwright.dialects.memref.layouts import space_of, type_of
 from loopwright.ir.core import Operation, Value
 from loopwright.ir.diagnostics import Diagnostic
 from loopwright.ir.types import MemRefType
 
+from ..limits import checked_within_limits
 from ..refusal import Refusal, ScheduleError
-from .options import CopyOptions, bytes_in, is_in_space
+from .options import CopyOptions, bytes_in
 
-MAX_ISL_OPERATIONS = 2_000_000  # for one footprint
 MAX_ACCESSES = 500  # to one memref; past that, the loops further in get copies of their own
 
 Filter = Callable[[Value], bool]
@@ -59,15 +57,15 @@ def check_copy(footprint: Footprint, memory: MemoryModel) -> Refusal | None:
                 return Refusal(f"this '{op.name}' may {kind} it and not the copy", op.location)
     if len(accesses) > MAX_ACCESSES:
         return Refusal(f"it has more than {MAX_ACCESSES} accesses here", location)
-    try:
-        with work_limit(MAX_ISL_OPERATIONS):
-            size, is_filled = footprint.size, footprint.fills_written_box
-    except isl.Error:
-        return Refusal("analysing its accesses takes too long", location)
-    if not footprint.box or size == 0:
-        return Refusal("none of its elements is touched", location)
-    if not is_filled and any(map(_may_run_at_once, span.ops[0].ancestors())):
-        return Refusal("copying it back could undo what other threads write", location)
+    return checked_within_limits(span.ops[0], lambda: _check_region(footprint))
+
+
+def _check_region(footprint: Footprint) -> Refusal | None:
+    first = footprint.span.ops[0]
+    if footprint.size == 0 or not footprint.box:
+        return Refusal("none of its elements is touched", first.location)
+    if not footprint.fills_written_box and any(map(_may_run_at_once, first.ancestors())):
+        return Refusal("copying it back could undo what other threads write", first.location)
     return None
 
 
@@ -146,8 +144,8 @@ class _Placer:
         """Those that can be copied around `ops`, and the memrefs that cannot."""
         accesses: dict[Value, list[PlainAccess]] = {}
         for op in rewritable_accesses(ops):
-            type_ = type_of(op.memref)
-            if type_.rank and is_in_space(type_, self.options.slow_space) and wanted(op.memref):
+            is_slow = space_of(op.memref) == self.options.slow_space
+            if is_slow and type_of(op.memref).rank and wanted(op.memref):
                 accesses.setdefault(op.memref, []).append(op)
         span, footprints, refused = Span(ops, self.memory, self.facts), [], set()
         for memref, users in accesses.items():

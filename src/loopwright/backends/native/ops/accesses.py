@@ -63,12 +63,18 @@ def _subscripts(code: Translator, op: Any) -> list[Index]:
     return list(map(code.index, op.indices))
 
 
+def check_inside(
+    code: Translator, op: Operation, array: Descriptor, subscripts: Sequence[Index]
+) -> None:
+    pairs = zip(subscripts, array.sizes, strict=True)
+    is_inside = code.all(code.indices.holds(index, "ult", size) for index, size in pairs)
+    code.check(is_inside, op, calling.out_of_range, subscripts, array.sizes)
+
+
 def _checked_address(code: Translator, op: MemoryAccess | memref.AtomicRMW) -> Operand:
     array, subscripts = code.descriptor(op.memref), _subscripts(code, op)
     if IN_BOUNDS not in op.attributes:
-        pairs = zip(subscripts, array.sizes, strict=True)
-        is_inside = code.all(code.indices.holds(index, "ult", size) for index, size in pairs)
-        code.check(is_inside, op, calling.out_of_range, subscripts, array.sizes)
+        check_inside(code, op, array, subscripts)
     return address(code, array, subscripts)
 
 

@@ -36,6 +36,14 @@ def _combine(
     return code.indices.subtract(a, code.indices.multiply(quotient, b))
 
 
+def divide_with_remainder(
+    code: Translator, op: Operation, a: Index, b: Index
+) -> tuple[Index, Index]:
+    """The quotient is rounded down."""
+    quotient = _combine(code, op, code.indices, "floordiv", a, b)
+    return quotient, code.indices.subtract(a, code.indices.multiply(quotient, b))
+
+
 def condition_of(code: Translator, op: affine.If) -> Operand:
     results = apply_map(code, op, op.condition.map, op.operands)
     pairs = zip(results, op.condition.equalities, strict=True)
@@ -51,8 +59,8 @@ def _delinearize(code: Translator, op: affine.DelinearizeIndex) -> list[Index]:
     rest, digits = code.index(op.operands[0]), []
     inner = op.basis[len(op.basis) - len(op.results) + 1 :]  # the outermost extent is only a hint
     for extent in map(code.index, reversed(inner)):
-        digits.append(_combine(code, op, code.indices, "mod", rest, extent))
-        rest = _combine(code, op, code.indices, "floordiv", rest, extent)
+        rest, digit = divide_with_remainder(code, op, rest, extent)
+        digits.append(digit)
     return [rest, *reversed(digits)]
 
 

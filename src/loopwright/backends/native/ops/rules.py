@@ -10,6 +10,7 @@ from . import (
     integers,
     output,
     parallel,
+    transfers,
     vectors,
     views,
 )
@@ -24,6 +25,7 @@ RULES = {
     **integers.RULES,
     **output.RULES,
     **parallel.RULES,
+    **transfers.RULES,
     **vectors.RULES,
     **views.RULES,
 }
