@@ -50,13 +50,13 @@ def large_module(ops):
     )
 
 
-def best_seconds(commands, runs):
+def best_seconds(commands, runs, clock=time.perf_counter):
     best = [float("inf")] * len(commands)
     for _ in range(runs):
         for i, command in enumerate(commands):
-            start = time.perf_counter()
+            start = clock()
             subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
-            best[i] = min(best[i], time.perf_counter() - start)
+            best[i] = min(best[i], clock() - start)
     return best
 
 

@@ -5,11 +5,13 @@ module, and at most twelve times as long on the large one. The status is 1 if on
 """
 
 import argparse
+import resource
 import shutil
 import subprocess
 import sys
 import sysconfig
 import tempfile
+import time
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,12 +24,15 @@ MAX_GROWTH = 12
 class Row(NamedTuple):
     flag: str
     upstream_has_it: bool = True
-    is_for_scf: bool = False  # then the module is lowered first
+    after: tuple[str, ...] = ()  # passes of ours that prepare the module, and are not timed
 
+
+LOWERED = ("--lower-affine",)
+STAGED = ("--affine-data-copy-generate=generate-dma fast-mem-capacity=1",)
 
 ROWS = [
     Row("--affine-loop-unroll"),
-    Row("--test-loop-unrolling=unroll-factor=4", is_for_scf=True),
+    Row("--test-loop-unrolling=unroll-factor=4", after=LOWERED),
     Row("--affine-loop-unroll-jam"),
     Row("--affine-loop-tile=tile-size=8"),
     Row("--affine-loop-tile=tile-size=8 separate"),
@@ -42,7 +47,7 @@ ROWS = [
     Row("--affine-loop-fusion"),
     Row("--affine-loop-coalescing"),
     Row("--affine-loop-normalize"),
-    Row("--scf-for-loop-peeling", is_for_scf=True),
+    Row("--scf-for-loop-peeling", after=LOWERED),
     Row("--map-loops-to-processors=grid=4", upstream_has_it=False),
     Row("--affine-data-copy-generate"),
     Row("--affine-data-copy-generate=generate-dma fast-mem-capacity=1"),
@@ -50,6 +55,10 @@ ROWS = [
     Row("--affine-scalrep"),
     Row("--affine-parallelize=parallel-reductions"),
     Row("--affine-super-vectorize=virtual-vector-size=8"),
+    Row("--affine-pipeline-data-transfer", after=STAGED),
+    Row("--scf-pipeline", upstream_has_it=False, after=LOWERED),
+    Row("--loop-split", upstream_has_it=False),
+    Row("--test-affine-loop-unswitch"),
 ]
 
 # Five nests that give every pass work: a product, a stencil, a producer and its consumer, and sums.
@@ -88,6 +97,9 @@ NESTS = """\
       %root = math.sqrt %b : f32
       affine.store %root, %A{id}[%i, %j] : {matrix}
       affine.store %b, %C{id}[%i, %j] : {matrix}
+      affine.if affine_set<(i) : (i - 2 >= 0)>(%i) {{
+        affine.store %b, %x{id}[%i] : {row}
+      }}
     }}
   }}
   affine.for %i = 0 to {size} step 3 {{
@@ -122,10 +134,24 @@ def module(nests, in_one_function):
     )
 
 
-def seconds(tool, flag, paths, runs):
+def prepared(tool, path, flags):
+    if not flags:
+        return path
+    output = path.with_suffix(".prepared.mlir")
+    subprocess.run([tool, path, *flags, "-o", output], check=True)
+    return output
+
+
+def processor_clock():
+    """The CPU time of the commands that have ended, which is the same on a busy machine."""
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def seconds(tool, flag, paths, runs, clock):
     """For each module, or None if the tool fails on one."""
     try:
-        return best_seconds([[tool, path, flag] for path in paths], runs)
+        return best_seconds([[tool, path, flag] for path in paths], runs, clock)
     except subprocess.CalledProcessError:
         return None
 
@@ -143,7 +169,9 @@ def main():
     parser.add_argument("--runs", type=int, default=1, help="how often to run each command")
     parser.add_argument("--only", default="", help="time the flags that hold this text")
     parser.add_argument("--one-function", action="store_true", help="not one for every five nests")
+    parser.add_argument("--cpu-time", action="store_true", help="for a machine that is busy")
     arguments = parser.parse_args()
+    clock = processor_clock if arguments.cpu_time else time.perf_counter
 
     ours = Path(sysconfig.get_path("scripts"), "loopwright-opt")
     theirs = shutil.which("mlir-opt-22") or shutil.which("mlir-opt")
@@ -154,13 +182,12 @@ def main():
     heads = f"{counts[0]:>9,}{counts[1]:>9,}{'growth':>8}"
     print(f"{'':<62}{'loopwright':>26}{'mlir-opt':>26}\n{'nests':<62}{heads}{heads}")
     with tempfile.TemporaryDirectory() as folder:
-        affine = [Path(folder, f"affine{count}.mlir") for count in counts]
-        scf = [Path(folder, f"scf{count}.mlir") for count in counts]
-        for count, source, lowered in zip(counts, affine, scf, strict=True):
+        sources = [Path(folder, f"nests{count}.mlir") for count in counts]
+        for count, source in zip(counts, sources, strict=True):
             source.write_text(module(count, arguments.one_function))
-            subprocess.run([theirs, source, "--lower-affine", "-o", lowered], check=True)
         for row in (row for row in ROWS if arguments.only in row.flag):
-            job = row.flag, scf if row.is_for_scf else affine, arguments.runs
+            paths = [prepared(ours, source, row.after) for source in sources]
+            job = row.flag, paths, arguments.runs, clock
             mine, upstream = seconds(ours, *job), row.upstream_has_it and seconds(theirs, *job)
             is_met = mine and mine[0] < MAX_SECONDS and mine[1] <= MAX_GROWTH * mine[0]
             misses += not is_met

@@ -31,6 +31,13 @@ FILL_X = loop("%x[%i]", "%A[0, %i]")
 ALLOCATE, FREE = "%T = memref.alloc() : !M", "memref.dealloc %T : !M"
 
 
+def test_a_consumer_that_sweeps_its_data_repeatedly_is_interchanged_to_fuse():
+    sweeps = loop("%x[%i]", "%x[%i]", "%B[%t, %i]", headers=("%t = 0 to 5", "%i = 0 to %n"))
+    text = rewrite(program(FILL_X, sweeps), FUSE).keeps_arrays().text
+    assert text.count("affine.for") == 2
+    assert text.index("affine.for %i") < text.index("affine.for %t")
+
+
 def test_a_private_buffer_between_fused_loops_goes():
     producer = loop("%T[%i, %j]", "%A[%i, %j]", headers=PLANE)
     consumer = loop("%B[%i, %j]", "%T[%i, %j]", headers=PLANE)

@@ -168,6 +168,12 @@ def test_a_value_that_two_statements_use_is_still_computed_once():
     assert rewrite(source, "affine-loop-skew").keeps_arrays().text.count("arith.subf") == 1
 
 
+def test_an_outermost_loop_is_tiled_though_a_part_of_its_min_is_not_linear():
+    outer = "0 to min affine_map<()[n, m] -> (n, n * m, 20)>()[%n, %m]"
+    done = rewrite(update(*TRANSPOSE, outer=outer), "affine-loop-tile{tile-size=4}")
+    assert "i.inner" in loop_order(done.keeps_arrays())
+
+
 def test_a_loop_that_allocates_an_array_is_left_alone():
     source = function("""
     affine.for %i = 0 to %n {
@@ -249,6 +255,19 @@ def test_a_value_that_a_store_overtakes_reaches_its_delayed_user():
       affine.store %new, %x[%i] : !R
       affine.store %old, %y[%i] : !R
     }""")
+    rewrite(source, "affine-loop-body-skew{shifts=0,2}").keeps_arrays()
+
+
+def test_a_body_that_carries_values_is_shifted():
+    source = function("""
+    %zero = arith.constant 0.0 : f64
+    %last = affine.for %i = 0 to %n iter_args(%before = %zero) -> f64 {
+      %a = affine.load %A[0, %i] : !M
+      affine.store %a, %x[%i] : !R
+      affine.store %before, %y[%i] : !R
+      affine.yield %a : f64
+    }
+    affine.store %last, %B[0, 0] : !M""")
     rewrite(source, "affine-loop-body-skew{shifts=0,2}").keeps_arrays()
 
 

@@ -105,7 +105,8 @@ class Forms:
             if not (form := self.expand(pending.pop(0))):
                 return None
             for term, scale in form.terms.items():
-                if scale > 0 and isinstance(term, Value) and (options := _options(term, kind)):
+                options = _options(term, kind) if scale > 0 and isinstance(term, Value) else None
+                if options and all(options):
                     pending += [each and form.substitute({term: each}) for each in options]
                     break
             else:

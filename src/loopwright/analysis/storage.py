@@ -76,9 +76,15 @@ def _storage(nest: Nest, uses: list[tuple[Leaf, tuple[Linear, ...]]]) -> Storage
     return Storage(times, live, owner)
 
 
+def _convex_hull(domain: Domain) -> Domain:
+    """Where each piece has a lower bound of its own, as i and j, only this finds one for all."""
+    hull = domain.points.remove_divs().polyhedral_hull().to_set()
+    return Domain(domain.parameters, domain.iterators, hull)
+
+
 def _axis(number: int, domain: Domain) -> Axis:
     """The shortest interval that holds the last iterator of `domain`, given the others."""
-    if not (origins := bounds(domain).lower):
+    if not (origins := bounds(domain).lower or bounds(_convex_hull(domain)).lower):
         raise LoopwrightError(NO_BOX)
     origin, size = shortest_window(domain, origins)
     if size is not None:

@@ -5,6 +5,7 @@ Groups are planned as nests, and loops are generated once for each, when the blo
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import product
 from typing import Literal, NamedTuple
@@ -21,6 +22,7 @@ from ..generation.generate import generate, require_movable
 from ..limits import within_limits
 from ..refusal import Refusal, ScheduleError
 from ..reschedule import read_loop
+from ..sink import sink_sequential
 from .fuse import fuse
 from .private import FastMemory, privatize, remove_if_unused
 
@@ -141,13 +143,23 @@ class _BlockFuser:
             cause = "this loop needs a result of the one before"
             raise ScheduleError(ACTION, Refusal(cause, second.ops[0].location))
         with within_limits(second.ops[0], ACTION):
-            nest = _concatenated(self._nest(first), self._nest(second))
-            early, late = (node.name for node in nest.body if isinstance(node, Loop))
-            nest = fuse(nest, early, late, needs_reuse=not self.policy.is_maximal)
+            nest = self._fuse(_concatenated(self._nest(first), self._nest(second)))
         touched = first.reads | second.reads, first.writes | second.writes
         joined = _Group(nest.source, *touched, first.inputs | second.inputs, nest)
         self.groups[start : end + 1] = [*before, joined, *after]
         return joined
+
+    def _fuse(self, nest: Nest) -> Nest:
+        """A consumer that sweeps its data again and again may fuse once the sweeps are inside."""
+        needs_reuse = not self.policy.is_maximal
+        early, late = _top_loops(nest)
+        try:
+            return fuse(nest, early, late, needs_reuse)
+        except ScheduleError as error:
+            with suppress(ScheduleError):
+                if (sunk := sink_sequential(nest, late)) is not nest:
+                    return fuse(sunk, *_top_loops(sunk), needs_reuse)
+            raise error
 
     def _moved_aside(
         self, first: _Group, between: list[_Group]
@@ -175,6 +187,11 @@ class _BlockFuser:
             return
         for buffer in buffers:
             remove_if_unused(buffer)
+
+
+def _top_loops(nest: Nest) -> tuple[str, str]:
+    early, late = (node.name for node in nest.body if isinstance(node, Loop))
+    return early, late
 
 
 def _concatenated(first: Nest, second: Nest) -> Nest:

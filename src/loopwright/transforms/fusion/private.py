@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 from loopwright.analysis.nest import Leaf, Nest, leaves
 from loopwright.analysis.statement import Store
-from loopwright.analysis.storage import plan_storage
 from loopwright.dialects import memref
 from loopwright.ir.core import Value
 
 from ..copies.options import bytes_in, space_attribute
 from ..expand import check_expand, expand, may_be_read_later
+from ..generation.generate import storage_of
 
 
 class FastMemory(NamedTuple):
@@ -48,7 +48,7 @@ def privatize(nest: Nest, fast: FastMemory | None = None) -> tuple[Nest, list[Va
 
 def _placed(nest: Nest, fast: FastMemory) -> Nest:
     spaces = {}
-    for temporary, storage in plan_storage(nest).items():
+    for temporary, storage in storage_of(nest).items():
         sizes = [bytes_in(temporary.element), *(axis.size for axis in storage.axes)]
         known = [size for size in sizes if isinstance(size, int)]
         if len(known) == len(sizes) and prod(known) <= fast.threshold:

@@ -5,13 +5,13 @@ from __future__ import annotations
 from loopwright.analysis.alias import MemoryModel
 from loopwright.analysis.domain import Facts
 from loopwright.analysis.nest import Nest, loops
-from loopwright.analysis.statement import Pin
-from loopwright.analysis.storage import plan_storage
+from loopwright.analysis.statement import Pin, Temporary
+from loopwright.analysis.storage import Storage, plan_storage
 from loopwright.dialects import affine, scf
 from loopwright.ir.attributes import IntegerAttr
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Operation
-from loopwright.ir.diagnostics import Diagnostic
+from loopwright.ir.diagnostics import Diagnostic, LoopwrightError
 
 from ..annotations import MODE, SCRATCH, strip_annotations
 from ..canonicalize import canonicalize
@@ -36,9 +36,18 @@ def generate(nest: Nest) -> list[Diagnostic]:
     require_movable(nest, ACTION)
     with drafted(nest.source, list(nest.results)) as block:
         builder = Builder(block, location=nest.source[0].location)
-        builder.add(scf.Yield.build(write_nest(builder, nest, plan_storage(nest))))
+        builder.add(scf.Yield.build(write_nest(builder, nest, storage_of(nest))))
         assert block.parent
         return (_finish_verbatim if nest.is_verbatim else _finish)(block.parent, nest)
+
+
+def storage_of(nest: Nest) -> dict[Temporary, Storage]:
+    """A nest with a temporary whose size cannot be bounded is refused."""
+    try:
+        return plan_storage(nest)
+    except LoopwrightError as error:
+        refusal = Refusal(error.diagnostic.message, nest.source[0].location)
+        raise ScheduleError(ACTION, refusal) from None
 
 
 def require_movable(nest: Nest, action: str) -> None:
