@@ -23,7 +23,15 @@ from loopwright.frontend.items import (
 from loopwright.frontend.source import Definition
 from loopwright.frontend.translate import array_kind
 
-_STAND_FOR_THEMSELVES = (type(None), str, type, np.dtype, np.ufunc, BuiltinFunctionType, FunctionType)
+_STAND_FOR_THEMSELVES = (
+    type(None),
+    str,
+    type,
+    np.dtype,
+    np.ufunc,
+    BuiltinFunctionType,
+    FunctionType,
+)
 _LEAST, _GREATEST = -(1 << 63), (1 << 63) - 1
 _ndarray = np.ndarray
 
@@ -42,12 +50,18 @@ def looks(arguments: Sequence[Any]) -> Hashable:
 
 def go_straight_in(arguments: Sequence[Any], kinds: Sequence[Kind]) -> bool:
     """Whether compiled code takes these very objects."""
-    return len(arguments) == len(kinds) and all(
-        type(argument) is np.ndarray or (isinstance(kind, Number) and type(argument) is not np.bool_)
-        for argument, kind in zip(arguments, kinds, strict=True)
-    ) and not any(isinstance(kind, tuple) for kind in kinds) and all(
-        type(argument) in (np.ndarray, bool, int, float) or isinstance(argument, np.number)
-        for argument in arguments
+    return (
+        len(arguments) == len(kinds)
+        and all(
+            type(argument) is np.ndarray
+            or (isinstance(kind, Number) and type(argument) is not np.bool_)
+            for argument, kind in zip(arguments, kinds, strict=True)
+        )
+        and not any(isinstance(kind, tuple) for kind in kinds)
+        and all(
+            type(argument) in (np.ndarray, bool, int, float) or isinstance(argument, np.number)
+            for argument in arguments
+        )
     )
 
 

@@ -51,7 +51,9 @@ def pack(definition: Definition) -> Packed:
     named = (name for name in code.co_names if name in definition.names)  # and no attributes
     text, module = definition.source.text, function.__module__
     defaults = function.__defaults__, function.__kwdefaults__
-    return Packed(marshal.dumps(code), text, module, *defaults, values(named), values(code.co_freevars))
+    return Packed(
+        marshal.dumps(code), text, module, *defaults, values(named), values(code.co_freevars)
+    )
 
 
 def unpack(packed: Packed) -> Definition:

@@ -22,6 +22,7 @@ from .items import (
     Item,
     Number,
     Scalar,
+    Unreal,
     Unsupported,
     require_number,
 )
@@ -102,10 +103,9 @@ class Code:
         sizes = []
         for axis in range(kind.rank):
             number = self.constant(axis, INDEX)
-            dim = self.add(memref.Dim.build(value, number))
-            if value.owner is self.entry and number.op:
-                Builder.after(number.op).add(dim)
-            sizes.append(dim.result)
+            dim = memref.Dim.build(value, number)
+            at_entry = value.owner is self.entry and number.op
+            sizes.append((Builder.after(at_entry) if at_entry else self).add(dim).result)
         return Array(kind, value, tuple(sizes))
 
     def load(self, array: Array, indices: Sequence[Value]) -> Scalar:
@@ -124,6 +124,8 @@ class Code:
     def truth(self, item: Item) -> Scalar | bool:
         if isinstance(item, Array):
             raise Unsupported("an array is neither true nor false; test an element, or its size")
+        if isinstance(item, Unreal):
+            raise Unsupported("a range, an iterator or a method cannot be tested; compare numbers")
         return self.cast(item, BOOL) if isinstance(item, Scalar) else bool(item)
 
     def cast(self, item: Item, to: Number) -> Scalar:

@@ -100,7 +100,9 @@ class Expressions:
                 case ast.Subscript(owner, subscript):
                     return self.element(self.evaluate(owner), self.evaluate(subscript))
                 case ast.Slice(lower, upper, step):
-                    return self._slice([part and self.evaluate(part) for part in (lower, upper, step)])
+                    return self._slice(
+                        [part and self.evaluate(part) for part in (lower, upper, step)]
+                    )
                 case ast.Attribute(owner, name):
                     return self._attribute(self.evaluate(owner), name)
                 case ast.Call():
@@ -164,7 +166,9 @@ class Expressions:
         if len(parts) == 1:
             return first
         return self._short_circuit(
-            first, isinstance(connective, ast.And), lambda: self._connect(connective, parts[1:], read)
+            first,
+            isinstance(connective, ast.And),
+            lambda: self._connect(connective, parts[1:], read),
         )
 
     def _short_circuit(self, first: Item, is_and: bool, rest: Callable[[], Item]) -> Item:
@@ -179,7 +183,9 @@ class Expressions:
         holds = self._relate(relations[0], left, right)
         if len(relations) == 1:
             return holds
-        return self._short_circuit(holds, True, lambda: self._chain(right, relations[1:], rights[1:]))
+        return self._short_circuit(
+            holds, True, lambda: self._chain(right, relations[1:], rights[1:])
+        )
 
     def _relate(self, relation: ast.cmpop, left: Item, right: Item) -> Item:
         match relation:

@@ -70,7 +70,9 @@ class _Lowering:
         if isinstance(node, ast.Break | ast.Continue):
             return [_assign(node, flags[type(node)], True)], [flags[type(node)]]
         if isinstance(node, ast.If):
-            (body, first), (other, second) = (self.block(b, flags) for b in (node.body, node.orelse))
+            (body, first), (other, second) = (
+                self.block(b, flags) for b in (node.body, node.orelse)
+            )
             return [_like(node, ast.If(node.test, body, other))], first + second
         if isinstance(node, ast.For | ast.While):
             return self._loop(node, flags)
@@ -86,7 +88,9 @@ class _Lowering:
         if isinstance(node, ast.For):
             loop = Loop(node.target, node.iter, going, body)  # type: ignore[call-arg, arg-type]
         else:
-            test = _like(node.test, ast.BoolOp(ast.And(), [going, node.test])) if going else node.test
+            test = (
+                _like(node.test, ast.BoolOp(ast.And(), [going, node.test])) if going else node.test
+            )
             loop = Loop(None, None, test, body)  # type: ignore[call-arg, arg-type]
         otherwise, later = self.block(node.orelse, flags)
         if going and otherwise:

@@ -132,10 +132,12 @@ class Array:
         return tuple(Scalar(INT, size, is_natural=True) for size in self.sizes[len(self.row) :])
 
 
+class Unreal:
+    """Stands for an object that compiled code never makes: an iterator, or a bound method."""
 
 
 def is_constant(item: Item) -> bool:
-    return not any(isinstance(leaf, Scalar | Array) for leaf in leaves(item))
+    return not any(isinstance(leaf, Scalar | Array | Unreal) for leaf in leaves(item))
 
 
 def leaves(tree: Any) -> Iterator[Any]:

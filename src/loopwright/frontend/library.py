@@ -24,6 +24,7 @@ from .items import (
     Item,
     Number,
     Scalar,
+    Unreal,
     Unsupported,
     describe,
     is_constant,
@@ -45,14 +46,16 @@ _ADVICE: dict[object, str] = {
 }
 
 
-def call(code: Code, function: Any, name: str, items: list[Item], keywords: dict[str, Item]) -> Item:
+def call(
+    code: Code, function: Any, name: str, items: list[Item], keywords: dict[str, Item]
+) -> Item:
     """`name` is how the source spells the function."""
     is_known = isinstance(function, Hashable) and function in _FUNCTIONS
     if is_known and function in _NUMERIC and is_constant((*items, *keywords.values())):
         with suppress(ArithmeticError, TypeError, ValueError):  # left until the line runs
             return function(*items, **keywords)
     if not is_known and not isinstance(function, Method):
-        advice = "see the functions in docs/python.md, or call it outside"
+        advice = "see the functions in docs/jit.md, or call it outside"
         if inspect.isfunction(function) and not function.__module__.startswith("numpy"):
             advice = "decorate it with @lw.jit"
         if isinstance(function, Hashable):
@@ -198,7 +201,7 @@ def _fill(code: Code, a: Array, value: Item, /) -> None:
     arrays.fill(code, a, lambda indices: value)
 
 
-class Method:
+class Method(Unreal):
     """A method of an array, bound to it."""
 
     def __init__(self, array: Array, rule: Rule) -> None:

@@ -12,21 +12,29 @@ from loopwright.ir.types import INDEX
 from . import arrays
 from .arithmetic import operate
 from .code import Code, is_natural
-from .items import BOOL, INT, Array, Item, Scalar, Unsupported, describe, is_constant, kind_of
+from .items import (
+    BOOL,
+    INT,
+    Array,
+    Item,
+    Scalar,
+    Unreal,
+    Unsupported,
+    describe,
+    is_constant,
+    kind_of,
+)
 from .merging import choose
 
 
 @dataclass(frozen=True)
-class Walk:
+class Walk(Unreal):
     """A counter goes up from `start` by a constant step, short of `stop`; `at` gives the items."""
 
     start: Item
     stop: Item
     step: int
     at: Callable[[Item], Item]
-
-    def __bool__(self) -> bool:
-        raise Unsupported("a range or an iterator cannot be tested; compare its bounds")
 
 
 def walk(code: Code, item: Item) -> Walk:

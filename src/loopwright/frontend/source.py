@@ -82,6 +82,11 @@ class Definition:
             return [ast.copy_location(ast.Return(self.node.body), self.node)]
         return self.node.body
 
+    @cached_property
+    def names(self) -> set[str]:
+        """Those that stand by themselves in the text, unlike attributes."""
+        return {node.id for node in ast.walk(self.node) if isinstance(node, ast.Name)}
+
     def locate(self, node: ast.expr | ast.stmt | ast.arg) -> Location:
         start = self._line_starts[node.lineno - 1]
         ahead = self.source.text[start : start + node.col_offset].encode()[: node.col_offset]

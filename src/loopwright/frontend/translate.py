@@ -22,7 +22,7 @@ from .items import (
     Item,
     Kind,
     Number,
-    Scalar,
+    Unreal,
     Unsupported,
     is_supported,
     kind_of,
@@ -54,7 +54,9 @@ def translate(definition: Definition, kinds: Sequence[Kind]) -> Translation:
 
 def array_kind(array: np.ndarray[Any, Any]) -> ArrayKind:
     if not is_supported(array.dtype):
-        raise Unsupported(f"holds {array.dtype}; convert it with astype to a bool, int or float type")
+        raise Unsupported(
+            f"holds {array.dtype}; convert it with astype to a bool, int or float type"
+        )
     return ArrayKind(Number(array.dtype), array.ndim, array.flags.c_contiguous)
 
 
@@ -92,7 +94,7 @@ class _Program:
             return tuple(map(self._template, result))
         if isinstance(result, Array) and result.value.owner is self.code.entry and not result.row:
             return result.value.index
-        if type(result).__module__.startswith(__package__) and not isinstance(result, Scalar | Array):
+        if isinstance(result, Unreal):
             raise Unsupported("only numbers, arrays, tuples and constants can be returned")
         return kind_of(result)
 
@@ -103,7 +105,9 @@ class _Program:
             return tuple(self.adopt(part, name) for part in value)
         if isinstance(value, list | dict | set):
             kind = type(value).__name__
-            raise Unsupported(f"'{name}' is a {kind}, which may change; make it a tuple or an array")
+            raise Unsupported(
+                f"'{name}' is a {kind}, which may change; make it a tuple or an array"
+            )
         return self._outer_array(value, name) if isinstance(value, np.ndarray) else value
 
     def _outer_array(self, array: np.ndarray[Any, Any], name: str) -> Array:

@@ -17,10 +17,10 @@ from loopwright.dialects.loops import ForLoop
 from loopwright.ir.core import Operation
 from loopwright.ir.diagnostics import Diagnostic, LoopwrightError, note
 from loopwright.targets.cpu import Cpu, host_cpu
-from loopwright.transforms.annotations import strip_annotations
+from loopwright.transforms.annotations import FALLBACK, strip_annotations
 from loopwright.transforms.canonicalize import canonicalize
 from loopwright.transforms.cse import cse
-from loopwright.transforms.fast_math import allow_fast_math
+from loopwright.transforms.fast_math import allow_fast_math, use_fast_math
 from loopwright.transforms.generation.generate import generate
 from loopwright.transforms.guard import guard
 from loopwright.transforms.legalize import legalize
@@ -141,6 +141,8 @@ class _Compilation:
             record.nests.append(self._compile_next(pending, agenda))
         agenda.require_done(record.nests)
         legalize(function)
+        if self.options:
+            use_fast_math(function)
         return record
 
     def _compile_next(self, pending: deque[ForLoop], agenda: Agenda) -> NestRecord:
@@ -221,6 +223,8 @@ def _outermost_loops(root: Operation) -> list[ForLoop]:
 
 
 def _loops_from(op: Operation) -> Iterator[ForLoop]:
+    if FALLBACK in op.attributes:
+        return
     if isinstance(op, ForLoop):
         yield op
     elif not op.is_isolated:

@@ -9,6 +9,9 @@ IN_BOUNDS = f"{PREFIX}in_bounds"  # on an access that needs no check when it run
 SCRATCH = f"{PREFIX}scratch"  # on an allocation that need not start as zeros
 MODE = f"{PREFIX}mode."  # and a kind: on a generated loop that is yet to run side by side
 
+# On a loop that seldom runs, and is not worth planning. It claims no proof, so it is not stripped.
+FALLBACK = "loopwright_fallback"
+
 
 def strip_annotations(root: Operation) -> None:
     """Proofs hold within one compilation: we neither accept them in input nor print them."""

@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 import islpy as isl
 
-from loopwright.analysis.domain import Domain
+from loopwright.analysis.domain import Domain, Parameters
 from loopwright.analysis.forms import MAX_VALUE, Forms
 from loopwright.analysis.nest import Nest, Site
 from loopwright.dialects import arith, memref
 from loopwright.dialects.memref.queries import size_of
 from loopwright.ir.attributes import UNIT
 from loopwright.ir.builder import Builder
-from loopwright.ir.core import Value
+from loopwright.ir.core import Operation, Value
 from loopwright.ir.linear import Constraint, Linear
 from loopwright.ir.types import I64, INDEX, MemRefType
 
@@ -35,28 +35,27 @@ def guard(nest: Nest) -> bool:
     limits = {site: found for site in nest.sites if (found := extents.limits(site)) is not None}
     needed = dict.fromkeys((site.domain, each) for site in limits for each in limits[site])
     # One test for each limit: their conjunction can have exponentially many pieces.
-    tests = [*(_holds(*each) for each in needed), *_small_parameters(nest)]
+    tests = [*(where_holds(*each) for each in needed), *small_parameters(nest.parameters)]
     if any(test.is_empty() for test in tests):
         return False
-    if distinct := {str(test): test for test in tests if not test.plain_is_universe()}:
-        _branch(nest, distinct.values())
+    branch_on(tests, nest.parameters, nest.source, list(nest.results))
     for site in limits:
         site.op.attributes[IN_BOUNDS] = UNIT
     return True
 
 
-def _holds(domain: Domain, limit: Constraint) -> isl.Set:
+def where_holds(domain: Domain, limit: Constraint) -> isl.Set:
     """For which parameters a limit holds. Where no access runs, the simpler answer will do."""
     broken = domain.unless([limit]).points.params()
     return broken.complement().gist(domain.points.params()).coalesce().drop_unused_params()
 
 
-def _small_parameters(nest: Nest) -> Iterator[isl.Set]:
+def small_parameters(parameters: Parameters) -> Iterator[isl.Set]:
     """Beyond these values, machine arithmetic on the parameters might overflow."""
-    for value in nest.parameters.names:
+    for value in parameters.names:
         if value.type in (INDEX, I64):
             limits = [Constraint(Linear.of(value) * sign + MAX_VALUE) for sign in (1, -1)]
-            yield Domain(nest.parameters).where(limits).points.params()
+            yield Domain(parameters).where(limits).points.params()
 
 
 class _Extents:
@@ -105,27 +104,33 @@ class _Extents:
         return self.dims[buffer, axis]
 
 
-def _branch(nest: Nest, tests: Iterable[isl.Set]) -> None:
-    builder = Builder.before(nest.source[0])
+def branch_on(
+    tests: Iterable[isl.Set], parameters: Parameters, source: Sequence[Operation], used: list[Value]
+) -> list[Operation]:
+    """Run `source` if the tests pass, or else its twin, which is returned. Results are `used`."""
+    distinct = {str(test): test for test in tests if not test.plain_is_universe()}
+    if not distinct:
+        return []
+    builder = Builder.before(source[0])
     conditions = [
         isl.AstBuild.from_context(isl.Set.universe(test.get_space())).expr_from_set(test)
-        for test in tests
+        for test in distinct.values()
     ]
-    used = list(nest.results)
     types = [result.type for result in used]
-    branch = IndexWriter(nest.parameters, builder).branch(builder, conditions, True, types)
+    branch = IndexWriter(parameters, builder).branch(builder, conditions, True, types)
     assert branch.else_block
     copies: dict[Value, Value] = {}
-    twin = [op.clone(copies) for op in nest.source]
+    twin = [op.clone(copies) for op in source]
     taken = dict(zip(used, branch.results, strict=True))
     for user in [user for result in used for user in result.users]:
-        if not any(op.contains(user) for op in nest.source):
+        if not any(op.contains(user) for op in source):
             user.set_operands([taken.get(value, value) for value in user.operands])
     versions = (
         (branch.else_block, twin, [copies[result] for result in used]),
-        (branch.then_block, nest.source, used),
+        (branch.then_block, source, used),
     )
     for block, ops, results in versions:
-        inside = Builder(block, location=nest.source[0].location)
+        inside = Builder(block, location=source[0].location)
         for op in [*ops, branch.yield_op.build(results)]:
             inside.add(op)
+    return twin
