@@ -94,6 +94,7 @@ class Mode:
 
     kind: Literal["threads", "vector", "jam"]
     width: int | None = None  # how many at once, if limited
+    shares_totals: bool = False  # each lane gathers its own share of the loop's reductions
 
 
 class Rewrite(NamedTuple):

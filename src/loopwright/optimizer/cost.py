@@ -26,9 +26,11 @@ from loopwright.ir.core import Operation
 from loopwright.ir.linear import Quotient
 from loopwright.ir.types import MemRefType, ScalarType
 from loopwright.targets.cpu import Cpu
+from loopwright.transforms.approximate.rewrite import formula_for
 
 TYPICAL_EXTENT = 1000  # assumed of a loop whose bounds are known only at run time
 CALL_CYCLES = 30  # of a libm function, or of an op that we know nothing about
+FORMULA_OPS = 20  # that stand for such a function under fast math
 
 
 class Walk(Enum):
@@ -117,7 +119,7 @@ def _is_free(op: Operation) -> bool:
 
 def has_vector_form(op: Operation) -> bool:
     if isinstance(op, arith.Elementwise):
-        return not op.may_fail and op.name not in math.CALLS
+        return not op.may_fail and (op.name not in math.CALLS or bool(formula_for(op)))
     return isinstance(op, scf.If | MemoryAccess)
 
 
@@ -125,7 +127,9 @@ def cycles(leaf: Leaf, cpu: Cpu) -> float:
     """Of one scalar instance, if nothing waits for memory or for another instance."""
     simple = len(leaf.statement.accesses) / cpu.loads_per_cycle
     return simple + sum(
-        1 / cpu.operations_per_cycle if has_vector_form(op) else CALL_CYCLES
+        (FORMULA_OPS if formula_for(op) else 1) / cpu.operations_per_cycle
+        if has_vector_form(op)
+        else CALL_CYCLES
         for op in operations(leaf)
     )
 

@@ -14,6 +14,7 @@ from loopwright.transforms.tile import tile
 from . import cost
 from .cost import Walk
 from .plan import Plan
+from .reductions import vectorize_totals
 
 STRIP = 256  # iterations whose temporaries are kept at once, to move a loop inwards
 TRANSPOSE_TILE = 32
@@ -91,10 +92,12 @@ def speed_up_inner_loop(plan: Plan, name: str) -> None:
     if any(outer.mode and outer.mode.kind == "vector" for outer in path):
         return
     if width := _vector_width(plan, loop):
+        if vectorize_totals(plan, loop, lambda: _can_interleave(plan, loop)):
+            return
         with plan.attempt():
             _vectorize(plan, loop, width)
             return
-    if path and not path[-1].mode and _waits_for_itself(plan, loop):
+    if _can_interleave(plan, loop):
         with plan.attempt():
             _interleave(plan, path[-1], loop)
 
@@ -137,6 +140,11 @@ def _vector_width(plan: Plan, loop: Loop) -> int | None:
         return None
     whole = 1 << (trips - 1).bit_length()
     return min(whole, VECTORS_PER_ITERATION * lanes)
+
+
+def _can_interleave(plan: Plan, loop: Loop) -> bool:
+    path = plan.nest.path(loop)
+    return bool(path) and not path[-1].mode and _waits_for_itself(plan, loop)
 
 
 def _waits_for_itself(plan: Plan, loop: Loop) -> bool:

@@ -11,6 +11,7 @@ from loopwright.transforms.dead_code import remove_dead_code
 from loopwright.transforms.expand import check_expand, expand
 from loopwright.transforms.hoist import hoist_invariants
 from loopwright.transforms.min_max import recognize_min_max
+from loopwright.transforms.reduction_steps import normalize_reduction_steps
 from loopwright.transforms.scalar_replace import replace_scalars
 
 from .plan import Plan
@@ -25,6 +26,7 @@ def normalize(function: Operation, memory: MemoryModel) -> None:
     }:
         replace_scalars(function, memory, only=variables)
         remove_dead_code(function)
+    normalize_reduction_steps(function)
 
 
 def _is_variable(value: Value) -> bool:

@@ -1,4 +1,4 @@
-"""Recognizing an integer minimum or maximum that is written as a comparison and a select."""
+"""Recognizing a minimum or maximum that is written as a comparison and a select."""
 
 from __future__ import annotations
 
@@ -6,18 +6,27 @@ from loopwright.dialects import arith
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Operation
 
+ORDERS = ("lt", "le", "gt", "ge")
+
 
 def recognize_min_max(root: Operation) -> None:
     """`a if a > b else b` becomes `max(a, b)`, whose steps we know may run in any order.
 
-    Not for floats, where the two differ on NaN and on zeros.
+    For floats the two differ on NaN and on zeros, so the comparison's flags must waive both.
     """
     for op in root.walk():
-        if not (isinstance(op, arith.Select) and isinstance(test := op.operands[0].op, arith.CmpI)):
+        test = op.operands[0].op if isinstance(op, arith.Select) else None
+        if not isinstance(test, arith.CmpI | arith.CmpF):
             continue
         choices = op.operands[1:]
-        if test.predicate in ("eq", "ne") or test.operands not in (choices, choices[::-1]):
+        if test.predicate[1:] not in ORDERS or test.operands not in (choices, choices[::-1]):
             continue
         signedness, relation = test.predicate[0], test.predicate[1]
         name = "max" if (relation == "g") == (test.operands == choices) else "min"
-        op.replace([arith.binary(Builder.before(op), f"{name}{signedness}i", *choices)])
+        if isinstance(test, arith.CmpI):
+            op.replace([arith.binary(Builder.before(op), f"{name}{signedness}i", *choices)])
+        elif test.fastmath >= {"nnan", "nsz"}:
+            extreme = arith.binary(Builder.before(op), f"{name}imumf", *choices)
+            assert isinstance(extreme.op, arith.Elementwise)
+            extreme.op.set_fastmath(test.fastmath)
+            op.replace([extreme])

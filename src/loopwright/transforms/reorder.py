@@ -9,7 +9,7 @@ from itertools import product
 
 import islpy as isl
 
-from loopwright.analysis.dependence import carried_dependences, dependences
+from loopwright.analysis.dependence import Dependence, carried_dependences, dependences
 from loopwright.analysis.domain import parse_map
 from loopwright.analysis.nest import Leaf, Loop, Mode, Nest, Node, leaves, loops
 
@@ -50,8 +50,18 @@ def check_reorder(nest: Nest, old: Sequence[Node], new: Sequence[Node]) -> Refus
 
 def check_independent(nest: Nest, loop: Loop, mode: Mode) -> Refusal | None:
     """Iterations may run side by side if none of them waits for another."""
-    found = next(carried_dependences(nest, loop, mode.width), None)
-    return carrying(found, loop.name, loop.location) if found else None
+    for found in carried_dependences(nest, loop, mode.width):
+        if not (mode.shares_totals and _is_one_total(found, nest.depth(loop))):
+            return carrying(found, loop.name, loop.location)
+    return None
+
+
+def _is_one_total(found: Dependence, depth: int) -> bool:
+    """Whether both ends add to one element all through the loop at `depth`."""
+    ends = (found.source, found.source_access), (found.target, found.target_access)
+    return found.is_reduction and all(
+        leaf.slope(form, depth) == 0 for leaf, access in ends for form in access.forms
+    )
 
 
 def require_positive(number: int, what: str, action: str, loop: Loop) -> None:

@@ -23,6 +23,19 @@ def vectorize(nest: Nest, loop: str, width: int) -> Nest:
     return _mark(nest, loop, Mode("vector", width), f"vectorize {loop}")
 
 
+def vectorize_reduction(nest: Nest, loop: str, width: int) -> Nest:
+    """Like `vectorize`, for a loop whose iterations depend on each other only through totals.
+
+    for j:                      for j step 8:
+        s += x[j]       ->          shares[0:8] += x[j : j + 8]
+                                s += sum(shares)
+
+    That reorders the terms. Integers and `maximumf` do not mind; a float sum needs `reassoc`.
+    A width of several registers makes as many independent chains.
+    """
+    return _mark(nest, loop, Mode("vector", width, shares_totals=True), f"vectorize {loop}")
+
+
 def jam(nest: Nest, loop: str, factor: int) -> Nest:
     """Unroll a loop, and fuse the copies of the loops inside it."""
     return _mark(nest, loop, Mode("jam", factor), f"unroll and jam {loop}")

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from loopwright.analysis.carried import reduction_in
 from loopwright.analysis.domain import Facts
 from loopwright.dialects import affine, arith, vector
 from loopwright.dialects.affine.counter import extreme
+from loopwright.dialects.arith.flags import FastMath
 from loopwright.dialects.base import types_of
 from loopwright.dialects.reductions import arith_op, partial_start
 from loopwright.dialects.vector.words import FLOAT_COMBINERS, INTEGER_COMBINERS
@@ -30,13 +32,14 @@ def vectorize_loop(loop: affine.For, width: int, facts: Facts) -> None:
         B[j] = 2 * A[j]     ->        B[j : j + 8] = 2 * A[j : j + 8]
                                   the same once more, with the lanes from n on masked off
 
-    Each lane does its own iteration's operations in their order, so no result changes.
+    Each lane does its own iteration's operations in their order, so no result changes. The loop
+    may carry only reductions whose terms may be reordered.
     """
-    lanes = Lanes(loop)
-    refusal = Refusal("it carries a value", loop.location) if loop.inits else check_lanes(lanes)
+    lanes, found = Lanes(loop), [reduction_in(loop, slot) for slot in range(len(loop.inits))]
+    refusal = Refusal("it carries a value", loop.location) if None in found else check_lanes(lanes)
     if refusal:
         raise ScheduleError(f"vectorize {loop.iv.name}", refusal)
-    widen_loop(lanes, width, facts)
+    widen_loop(lanes, width, facts, [each.kind for each in found if each])
 
 
 def widen_loop(lanes: Lanes, width: int, facts: Facts, reductions: Sequence[str] = ()) -> None:
@@ -64,7 +67,10 @@ def widen_loop(lanes: Lanes, width: int, facts: Facts, reductions: Sequence[str]
 def _total(kind: str, partials: Value, init: Value) -> Operation:
     words = FLOAT_COMBINERS if isinstance(init.type, FloatType) else INTEGER_COMBINERS
     (word,) = (word for word, name in words.items() if f"arith.{name}" == arith_op(kind))
-    return vector.Reduction.build(word, partials, init)
+    total = vector.Reduction.build(word, partials, init)
+    if kind in ("addf", "mulf"):  # or else the lanes would be taken one after another
+        total.properties["fastmath"] = FastMath(["reassoc"])
+    return total
 
 
 def _write_partial_group(

@@ -230,8 +230,18 @@ def _function(code: Translator, op: arith.Elementwise) -> Operand:
     return compute(code, op.name, list(map(code.operand, op.operands)), flags_of(op.fastmath))
 
 
+def _extreme(code: Translator, op: arith.Elementwise) -> Operand:
+    """With no care for NaN it is one instruction. `freeze` keeps a NaN from giving poison."""
+    if "nnan" not in op.fastmath:
+        return _function(code, op)
+    operands = list(map(code.operand, op.operands))
+    result = compute(code, op.name, operands, f"nnan {flags_of(op.fastmath)}")
+    return code.emit(result.kind, f"freeze {result}")
+
+
 RULES: dict[str, Rule] = {
     **dict.fromkeys(FUNCTIONS, _function),
+    **{name: _extreme for name in _INTRINSICS if name.startswith("arith.")},
     **dict.fromkeys(("arith.extf", "arith.truncf"), _change_format),
     **dict.fromkeys(("arith.sitofp", "arith.uitofp"), _from_integer),
     **dict.fromkeys(("arith.fptosi", "arith.fptoui"), _to_integer),

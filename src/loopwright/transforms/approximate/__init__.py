@@ -1,0 +1,1 @@
+"""Elementary functions as plain arithmetic, which vectors can do in all lanes at once."""
