@@ -7,7 +7,15 @@ if TYPE_CHECKING:
     from .api.compile import CompiledFunction, compile
     from .api.jit import JitFunction, jit
     from .backends.calling import ArgumentError
-    from .ir.diagnostics import CompileError, ExecutionError, LoopwrightError, ParseError, UsageError, VerifyError
+    from .ir.diagnostics import (
+        CompileError,
+        ExecutionError,
+        LoopwrightError,
+        ParseError,
+        UsageError,
+        VerifyError,
+    )
+    from .transforms.refusal import ScheduleError
 
 __all__ = [
     "ArgumentError",
@@ -17,6 +25,7 @@ __all__ = [
     "JitFunction",
     "LoopwrightError",
     "ParseError",
+    "ScheduleError",
     "UsageError",
     "VerifyError",
     "compile",
@@ -28,6 +37,7 @@ _HOMES = dict.fromkeys(__all__, ".ir.diagnostics") | {
     "ArgumentError": ".backends.calling",
     "CompiledFunction": ".api.compile",
     "JitFunction": ".api.jit",
+    "ScheduleError": ".transforms.refusal",
     "compile": ".api.compile",
     "jit": ".api.jit",
 }

@@ -3,19 +3,23 @@
 from __future__ import annotations
 
 import builtins
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from contextlib import suppress
 from functools import update_wrapper
 from types import MethodType
-from typing import Any, overload
+from typing import Any, Self, overload
 
 from loopwright.backends import calling
+from loopwright.backends.native.kernel import Kernel
 from loopwright.frontend.items import Kind
 from loopwright.frontend.source import MISSING, Definition
 from loopwright.frontend.translate import translate
-from loopwright.ir.diagnostics import ExecutionError
+from loopwright.ir.diagnostics import CompileError, ExecutionError, note
+from loopwright.transforms.refusal import ScheduleError
 
 from . import crossing, pickling
-from .compile import COMPILING, CompiledFunction, Prepared, Recipe
+from .prepared import COMPILING, Prepared, Recipe
+from .schedulable import Schedulable
 
 
 class Specialization:
@@ -23,14 +27,15 @@ class Specialization:
 
     def __init__(self, definition: Definition, kinds: Sequence[Kind], recipe: Recipe) -> None:
         module, self._arrays, self._captures, result = translate(definition, kinds)
+        self.kinds = tuple(kinds)
         self.prepared = Prepared(calling.find_entry(module), recipe)
         self._rebuild = crossing.result_builder(result)
-        self._compiled: CompiledFunction | None = None
+        self._compiled: Kernel | None = None
 
     @property
-    def compiled(self) -> CompiledFunction:
+    def compiled(self) -> Kernel:
         with COMPILING:
-            self._compiled = self._compiled or CompiledFunction(self.prepared)
+            self._compiled = self._compiled or self.prepared.kernel()
             return self._compiled
 
     def is_current(self) -> bool:
@@ -50,7 +55,7 @@ class Specialization:
         return self._rebuild(returned, originals) if self._rebuild else None
 
 
-class JitFunction:
+class JitFunction(Schedulable):
     """Call it like `py_func`, the function that it was made from."""
 
     __name__: str
@@ -61,6 +66,7 @@ class JitFunction:
         self.recipe = recipe
         self.py_func = definition.function
         self.latest: Specialization | None = None  # the last that was made
+        self._inherited: tuple[Kind, ...] | None = None  # from the function that this was made of
         self._by_kinds: dict[tuple[Kind, ...], Specialization] = {}
         self._by_looks: dict[Hashable, Specialization] = {}  # for arguments that go straight in
         update_wrapper(self, self.py_func, updated=())
@@ -88,6 +94,57 @@ class JitFunction:
                 self.latest = Specialization(self.definition, kinds, self.recipe)
                 self._by_kinds[kinds] = self.latest
             return self._by_kinds[kinds]
+
+    @property
+    def _known_kinds(self) -> tuple[Kind, ...] | None:
+        return self.latest.kinds if self.latest else self._inherited
+
+    def _prepare(self) -> Prepared:
+        if kinds := self._known_kinds:
+            return self._specialize(kinds).prepared
+        from loopwright.frontend.guess import guess_kinds
+
+        try:
+            return self._guessed(guess_kinds(self.definition))
+        except CompileError as error:
+            found = error.diagnostic
+            advice = note("the arguments' types were guessed; call the function first to give them")
+            raise CompileError(found.message, found.location, *found.notes, advice) from None
+
+    def _guessed(self, kinds: Sequence[Kind]) -> Prepared:
+        return Specialization(self.definition, kinds, self.recipe).prepared
+
+    def _check(self) -> None:
+        """Each version checks the steps again, for the real kinds, when it is compiled."""
+        try:
+            super()._check()
+        except CompileError:
+            return  # the guess was wrong, or else the first call will say this too
+        except ScheduleError as error:
+            if error.refusal.dependence and not self._known_kinds and self._suits_integers():
+                error.add_help("it is legal for integers; annotate the arrays, or call it first")
+            raise
+
+    def _suits_integers(self) -> bool:
+        from loopwright.frontend.guess import INTEGERS, guess_kinds
+
+        from .advice import is_legal
+
+        with suppress(CompileError):
+            return is_legal(self._guessed(guess_kinds(self.definition, INTEGERS)))
+        return False
+
+    def _bind(
+        self, arguments: Sequence[Any], keywords: Mapping[str, Any]
+    ) -> tuple[Prepared, Sequence[Any]]:
+        kinds, parts, _ = crossing.take_apart(self.definition, arguments, keywords)
+        specialization = self.latest = self._specialize(kinds)
+        return specialization.prepared, (*parts, *specialization._arrays)
+
+    def _with(self, recipe: Recipe) -> Self:
+        new = type(self)(self.definition, recipe)
+        new._inherited = self._known_kinds
+        return new
 
     def __get__(self, instance: object, owner: type | None = None) -> Any:
         return self if instance is None else MethodType(self, instance)

@@ -28,7 +28,8 @@ def main(argv: list[str]) -> int:
     if options.form == "object" and options.output in ("-", header_path):
         parser.error("an object file needs a name that does not end in .h: give -o FILE.o")
 
-    from loopwright.api.compile import Prepared, Recipe, extract_entry
+    from loopwright.api.compile import extract_entry
+    from loopwright.api.prepared import Prepared, Recipe
     from loopwright.backends.native import machine, translate
     from loopwright.dialects import parse
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 from itertools import takewhile
 
 from loopwright.analysis.nest import Nest, loops
+from loopwright.dialects import scf
 from loopwright.dialects.base import is_speculatable
 from loopwright.dialects.loops import ForLoop
 from loopwright.ir.builder import Builder
@@ -24,6 +25,7 @@ class Agenda:
     def __init__(self, function: Operation, steps: Sequence[Step | Directive]) -> None:
         self.function = function
         self.pending = list(steps)
+        self.last = steps[-1] if steps else None
         self.names = name_loops(function)
 
     def source_from(self, loop: ForLoop) -> list[Operation]:
@@ -61,8 +63,9 @@ class Agenda:
         for step in list(self.pending):
             if isinstance(step, Directive):
                 yield step
-            elif step.names[0] in present():
+            elif step.loops[0] in present():
                 self.pending.remove(step)
+                self._require_names(step, record)
                 yield step
         self.names |= present()
 
@@ -73,18 +76,38 @@ class Agenda:
         for step in self.pending:
             if isinstance(step, Step):
                 nests = [record.after for record in records if record.after]
-                known = ", ".join(loop.name for nest in nests for loop in loops(*nest.body))
-                cause = f"there is no such loop; the function has {known or 'none'}"
-                raise ScheduleError(f"find {step.names[0]}", Refusal(cause, self.function.location))
+                known = [loop.name for nest in nests for loop in loops(*nest.body)]
+                cause = _no_such(step.loops[0], "the function", known)
+                if any(isinstance(op, scf.While) for op in self.function.walk()):
+                    cause += "; a while loop, or one with a break or a return, takes no steps"
+                raise ScheduleError(f"find {step.loops[0]}", Refusal(cause, self.function.location))
+
+    def _require_names(self, step: Step, record: NestRecord) -> None:
+        assert record.after
+        own = [loop.name for loop in loops(*record.after.body)]
+        for name in step.loops:
+            if name in own:
+                continue
+            if name in self.names and not any(each.startswith(f"{name}.") for each in own):
+                cause = f"it is not in one nest with {step.loops[0]}, which has {', '.join(own)}"
+            else:
+                cause = _no_such(name, f"the nest of {step.loops[0]}", own)
+            raise ScheduleError(f"find {name}", Refusal(cause, record.location))
 
     def _steps_about(self, names: set[str]) -> list[Step]:
         steps = [step for step in self.pending if isinstance(step, Step)]
         return [step for step in steps if not names.isdisjoint(_stems(step))]
 
 
+def _no_such(name: str, owner: str, known: Sequence[str]) -> str:
+    if heirs := [each for each in known if each.startswith(f"{name}.")]:
+        return f"an earlier step has made it into {' and '.join(heirs)}"
+    return f"there is no such loop; {owner} has {', '.join(known) or 'none'}"
+
+
 def _stems(step: Step) -> set[str]:
     """The loops of the source that a step is about: `i`, for `i.outer`."""
-    return {stem for name in step.names for stem in (name, name.partition(".")[0])}
+    return {stem for name in step.loops for stem in (name, name.partition(".")[0])}
 
 
 def _loop_names(*roots: Operation) -> set[str]:

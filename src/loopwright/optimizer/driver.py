@@ -27,7 +27,7 @@ from loopwright.transforms.legalize import legalize
 from loopwright.transforms.loop_names import name_loops
 from loopwright.transforms.parallel import make_sequential
 from loopwright.transforms.refusal import Refusal, ScheduleError
-from loopwright.transforms.schedule import Directive, Step
+from loopwright.transforms.schedule import Directive, Attempt, Step, step_that_marked
 
 from . import cost
 from .agenda import Agenda
@@ -100,7 +100,8 @@ def compile_module(
 ) -> list[FunctionRecord]:
     """Follow each function's schedule, in place. A step that is refused raises a ScheduleError.
 
-    A trial only checks the schedules that are given, and leaves a module of no further use.
+    A trial only checks the schedules that are given, in full only for the last step of each. It
+    leaves a module of no further use.
     """
     strip_annotations(module)
     if options and options.fast_math:
@@ -181,12 +182,13 @@ class _Compilation:
         return nest
 
     def _transform(self, record: NestRecord, agenda: Agenda) -> None:
-        is_by_hand, cause = False, "the schedule has no step for it"
+        by_hand, cause = list[Attempt](), "the schedule has no step for it"
         for step in agenda.steps_for(record):
             assert record.after
             assert self.options
             if isinstance(step, Step):
-                record.after, is_by_hand = step.apply(record.after), True
+                by_hand.append(Attempt(step, record.after))
+                record.after = _take(by_hand[-1])
                 record.steps.append(step)
             elif step is Directive.OPTIMIZE and _is_small(record.after):
                 cause = "it does too little work to gain from a change"
@@ -196,22 +198,43 @@ class _Compilation:
                 record.after = chosen.nest
                 record.steps += chosen.steps
                 record.refusals += chosen.refusals
-        if record.steps:
-            self._generate(record, is_by_hand)
-        else:
+        if not record.steps:
             record.leave_alone(cause)
+        elif not self.is_trial or (record.steps[-1] is agenda.last and _is_marked(record)):
+            _generate(record, by_hand)
 
-    def _generate(self, record: NestRecord, is_by_hand: bool) -> None:
-        assert record.after
-        is_marked = any(loop.mode or loop.rewrite for loop in loops(*record.after.body))
-        if self.is_trial and not is_marked:
-            return  # only marks can still be refused
-        try:
-            record.dropped_marks = generate(record.after)
-        except LoopwrightError as error:
-            if is_by_hand:
-                raise
-            record.leave_alone(error.diagnostic.message)
+
+def _take(attempt: Attempt) -> Nest:
+    try:
+        return attempt.step.apply(attempt.nest)
+    except ScheduleError as error:
+        error.refused = attempt
+        raise
+
+
+def _generate(record: NestRecord, by_hand: Sequence[Attempt]) -> None:
+    """A mark that comes to nothing is an error if the user made it."""
+
+    def on_refusal(loop: str, error: ScheduleError) -> None:
+        step = step_that_marked(loop, record.steps)
+        error.refused = next((attempt for attempt in by_hand if attempt.step is step), None)
+        if error.refused:
+            raise error
+        record.idle_steps += filter(None, [step])
+
+    assert record.after
+    try:
+        record.dropped_marks = generate(record.after, on_refusal)
+    except LoopwrightError as error:
+        if by_hand:
+            raise
+        record.leave_alone(error.diagnostic.message)
+
+
+def _is_marked(record: NestRecord) -> bool:
+    """Only marks can still be refused when loops are generated."""
+    assert record.after
+    return any(loop.mode or loop.rewrite for loop in loops(*record.after.body))
 
 
 def _is_small(nest: Nest) -> bool:

@@ -8,7 +8,7 @@ from loopwright.analysis.nest import Nest
 from loopwright.dialects import func
 from loopwright.ir.diagnostics import Diagnostic, Location
 from loopwright.transforms.refusal import ScheduleError
-from loopwright.transforms.schedule import Directive, Step
+from loopwright.transforms.schedule import Directive, Step, Steps
 
 
 @dataclass
@@ -22,6 +22,7 @@ class NestRecord:
     steps: list[Step] = field(default_factory=list)
     refusals: list[ScheduleError] = field(default_factory=list)  # of steps that a planner tried
     dropped_marks: list[Diagnostic] = field(default_factory=list)  # refused during generation
+    idle_steps: list[Step] = field(default_factory=list)  # that made those marks, and no more
     excuse: Diagnostic | None = None  # why the loop stays as it is
 
     def leave_alone(self, cause: str, *notes: Diagnostic) -> None:
@@ -44,10 +45,11 @@ class FunctionRecord:
     nests: list[NestRecord] = field(default_factory=list)
 
     @property
-    def steps(self) -> tuple[Step | Directive, ...]:
+    def steps(self) -> Steps:
         """A schedule that leads to the same code, and leaves nothing to the optimizer."""
         first = [Directive.CLEAR_BOUNDARIES] if self.splits else []
-        return (*first, *(step for nest in self.nests for step in nest.steps))
+        taken = (step for nest in self.nests for step in nest.steps if step not in nest.idle_steps)
+        return (*first, *taken)
 
     @property
     def remarks(self) -> list[Diagnostic]:

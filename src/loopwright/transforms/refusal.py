@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from loopwright.analysis.dependence import Dependence
     from loopwright.analysis.statement import Access
 
+    from .schedule import Attempt
+
 REVERSALS = {
     "flow": "a value would be read before it is written",
     "anti": "a value would be overwritten before it is read",
@@ -54,10 +56,19 @@ class ScheduleError(LoopwrightError):
     def __init__(self, action: str, refusal: Refusal) -> None:
         super().__init__(f"cannot {action}: {refusal.cause}", refusal.location, *refusal.notes())
         self.refusal = refusal
+        self.refused: Attempt | None = None  # if it was one of a schedule's
         self.account: str | None = None  # the text for someone who took the step in Python
 
     def __str__(self) -> str:
         return self.account or super().__str__()
+
+    def add_help(self, advice: str) -> None:
+        self.account = f"{self}\n  help: {advice}"
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """Another process gets the text. The evidence points into this one's IR."""
+        refusal = Refusal(self.refusal.cause, self.refusal.location)
+        return type(self), ("", refusal), {"diagnostic": self.diagnostic, "account": self.account}
 
     def as_remark(self) -> Diagnostic:
         error = self.diagnostic

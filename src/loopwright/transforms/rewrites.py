@@ -10,6 +10,7 @@ from dataclasses import replace
 from functools import partial
 
 from loopwright.analysis.nest import Nest, Rewrite, band
+from loopwright.dialects.control import Conditional
 from loopwright.dialects.loops import ForLoop
 
 from . import coalesce as coalescing
@@ -18,6 +19,10 @@ from .peel import peel_first
 from .pipelining.choose import pipeline_automatically
 from .refusal import Refusal, ScheduleError
 from .reorder import require_positive
+from .split.growth import Budget
+from .split.invariants import Invariants
+from .split.split import Policy, Remarks, Splitter
+from .split.unswitch import find_invariant_branch, unswitch_nest
 
 
 def unroll(nest: Nest, loop: str, factor: int | None = None) -> Nest:
@@ -48,6 +53,34 @@ def coalesce(nest: Nest, outer: str, inner: str) -> Nest:
         raise ScheduleError(f"coalesce {outer} and {inner}", Refusal(cause, chain[0].location))
     rewrite = partial(_coalesce_down_to, inner)
     return _mark(nest, outer, "coalesce", f"coalesced with {inner}", rewrite)
+
+
+def split(nest: Nest, loop: str) -> Nest:
+    """Cut a loop's range where the conditions on its variable change, so that no piece tests them."""
+    return _mark(nest, loop, "split", "split at its conditions", _split)
+
+
+def unswitch(nest: Nest, loop: str) -> Nest:
+    """Test the conditions that do not change in a loop once, ahead of it."""
+    return _mark(nest, loop, "unswitch", "unswitched", _unswitch)
+
+
+def _split(loop: ForLoop) -> None:
+    remarks = Remarks([], [])
+    Splitter(loop, Policy(), Budget(loop), remarks).run()
+    if remarks.refused and not remarks.done:
+        first = remarks.refused[0]
+        refusal = Refusal(first.message.partition(": ")[2], first.location)
+        raise ScheduleError(f"split {loop.iv.name}", refusal)
+
+
+def _unswitch(loop: ForLoop) -> None:
+    """Affine conditions have moved out already, as the loops were generated."""
+    if find_invariant_branch(Invariants(loop)):
+        unswitch_nest(loop)
+    elif kept := next((op for op in loop.walk() if isinstance(op, Conditional)), None):
+        refusal = Refusal("this condition may change in it", kept.location)
+        raise ScheduleError(f"unswitch {loop.iv.name}", refusal)
 
 
 def _coalesce_down_to(inner: str, outer: ForLoop) -> None:

@@ -4,16 +4,21 @@ from __future__ import annotations
 
 import inspect
 import json
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import TYPE_CHECKING
+from keyword import iskeyword
+from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
     from loopwright.analysis.nest import Nest
 
+NEW_LINE = "\n    "
+STATEMENT_PARAMETERS = {"parts", "delays", "statement"}
+MARKING_MODULES = (".side_by_side", ".rewrites")
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, repr=False)
 class Step:
     """A transformation and its arguments, which are plain names and numbers."""
 
@@ -28,7 +33,13 @@ class Step:
         """The loops and statements that it mentions. The first is a loop."""
         return list(_names_in(self.arguments))
 
-    def __str__(self) -> str:
+    @property
+    def loops(self) -> list[str]:
+        """The loops alone."""
+        _, _, *others = inspect.signature(self.transformation).parameters
+        return self.names[:1] if STATEMENT_PARAMETERS.intersection(others) else self.names
+
+    def __repr__(self) -> str:
         """As a call of a method, with a keyword where an argument would be unclear without."""
         _, *parameters = inspect.signature(self.transformation).parameters.values()
         words = [_spell(argument) for argument in self.arguments]
@@ -40,6 +51,11 @@ class Step:
         return f"{self.transformation.__name__}({', '.join(words)})"
 
 
+class Attempt(NamedTuple):
+    step: Step
+    nest: Nest  # as the step found it
+
+
 class Directive(StrEnum):
     """A step for all of a function's nests, which the optimizer carries out."""
 
@@ -47,24 +63,39 @@ class Directive(StrEnum):
     CLEAR_BOUNDARIES = "clear_boundaries()"
 
 
+Steps = tuple[Step | Directive, ...]
+
+
 @dataclass(frozen=True, repr=False)
 class Schedule:
     """The steps of one function. It prints as the Python that takes them again."""
 
     function: str
-    steps: tuple[Step | Directive, ...]
+    steps: Steps
 
     def __repr__(self) -> str:
-        name = self.function if self.function.isidentifier() else "function"
-        if len(self.steps) <= 1:
-            return name + "".join(f".{step}" for step in self.steps)
-        return f"({name}" + "".join(f"\n    .{step}" for step in self.steps) + ")"
+        return f"({self._chain(NEW_LINE)})" if len(self.steps) > 1 else self.on_one_line()
+
+    def on_one_line(self) -> str:
+        return self._chain("")
+
+    def _chain(self, gap: str) -> str:
+        is_name = self.function.isidentifier() and not iskeyword(self.function)
+        calls = "".join(f"{gap}.{step}" for step in self.steps or ["as_written()"])
+        return f"{self.function if is_name else 'function'}{calls}"
 
 
 def replay(nest: Nest, steps: Iterable[Step]) -> Nest:
     for step in steps:
         nest = step.apply(nest)
     return nest
+
+
+def step_that_marked(loop: str, steps: Sequence[Step]) -> Step | None:
+    """A mark stays with a loop that later steps cut or copy, whose name then only grows."""
+    marks = [s for s in steps if s.transformation.__module__.endswith(MARKING_MODULES)]
+    fitting = (step for step in reversed(marks) if loop.startswith(step.names[0]))
+    return max(fitting, key=lambda step: len(step.names[0]), default=None)
 
 
 def _names_in(argument: object) -> Iterator[str]:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from loopwright.analysis.alias import MemoryModel
 from loopwright.analysis.domain import Facts
 from loopwright.analysis.nest import Nest, loops
@@ -27,8 +29,12 @@ from .loops import write_nest
 
 ACTION = "generate loops"
 
+# Told of each marked loop of which no copy could be rewritten. It may raise the error.
+OnRefusal = Callable[[str, ScheduleError], None]
+Outcomes = dict[str, list[ScheduleError | None]]  # for each copy of a marked loop
 
-def generate(nest: Nest) -> list[Diagnostic]:
+
+def generate(nest: Nest, on_refusal: OnRefusal | None = None) -> list[Diagnostic]:
     """Change the IR. The remarks are about marked loops that had to stay as they were.
 
     The new loops are finished in a region of their own, so an error leaves the source whole.
@@ -38,7 +44,11 @@ def generate(nest: Nest) -> list[Diagnostic]:
         builder = Builder(block, location=nest.source[0].location)
         builder.add(scf.Yield.build(write_nest(builder, nest, storage_of(nest))))
         assert block.parent
-        return (_finish_verbatim if nest.is_verbatim else _finish)(block.parent, nest)
+        outcomes = (_finish_verbatim if nest.is_verbatim else _finish)(block.parent, nest)
+        for name, errors in outcomes.items():
+            if on_refusal and errors[0] and all(errors):
+                on_refusal(name, errors[0])
+        return [error.as_remark() for errors in outcomes.values() for error in errors if error]
 
 
 def storage_of(nest: Nest) -> dict[Temporary, Storage]:
@@ -56,17 +66,17 @@ def require_movable(nest: Nest, action: str) -> None:
         raise ScheduleError(action, Refusal(cause, nest.obstacle.location))
 
 
-def _finish(draft: Operation, nest: Nest) -> list[Diagnostic]:
+def _finish(draft: Operation, nest: Nest) -> Outcomes:
     memory = nest.memory
     _tidy(draft, memory)
     replace_scalars(draft, memory)
     canonicalize(draft)
-    remarks = _rewrite_marked_loops(draft, nest)
+    outcomes = _rewrite_marked_loops(draft, nest)
     _tidy(draft, memory)
-    return remarks
+    return outcomes
 
 
-def _finish_verbatim(draft: Operation, nest: Nest) -> list[Diagnostic]:
+def _finish_verbatim(draft: Operation, nest: Nest) -> Outcomes:
     """Only undo what extraction did: share values again, and carry them as iter_args."""
     canonicalize(draft)
     if temporaries := {op.result for op in draft.walk() if SCRATCH in op.attributes}:
@@ -76,23 +86,27 @@ def _finish_verbatim(draft: Operation, nest: Nest) -> list[Diagnostic]:
     for op in draft.walk():
         if isinstance(op, Pin):
             op.erase()
-    remarks = _rewrite_marked_loops(draft, nest)
+    outcomes = _rewrite_marked_loops(draft, nest)
     strip_annotations(draft)
-    return remarks
+    return outcomes
 
 
-def _rewrite_marked_loops(draft: Operation, nest: Nest) -> list[Diagnostic]:
-    remarks, facts = [], Facts()
-    rewrites = {loop.name: loop.rewrite for loop in loops(*nest.body)}
+def _rewrite_marked_loops(draft: Operation, nest: Nest) -> Outcomes:
+    outcomes: Outcomes = {}
+    facts, rewrites = Facts(), {loop.name: loop.rewrite for loop in loops(*nest.body)}
     for loop in reversed(draft.walk()):  # inner loops first, so that copies need no more work
+        if not isinstance(loop, affine.For):
+            continue
+        name, refusal = loop.iv.name or "", None
         try:
-            if isinstance(loop, affine.For) and (rewrite := rewrites.get(loop.iv.name or "")):
+            if rewrite := rewrites.get(name):
                 rewrite.apply(loop)
-            elif isinstance(loop, affine.For):
+            else:
                 _run_side_by_side(loop, facts)
         except ScheduleError as error:
-            remarks.append(error.as_remark())
-    return remarks
+            refusal = error
+        outcomes.setdefault(name, []).append(refusal)
+    return outcomes
 
 
 def _tidy(draft: Operation, memory: MemoryModel) -> None:

@@ -29,22 +29,25 @@ def unswitch_loops(root: Operation) -> list[Diagnostic]:
     """Move each `if` inside `root` out of all the loops that its condition does not depend on."""
     remarks: dict[Diagnostic, None] = {}
     for nest in list(outermost(root, _is_loop)):
-        pending, budget = deque([nest]), Budget(nest)
-        while pending:
-            loop = pending.popleft()
-            invariants = Invariants(loop)
-            branch = find_invariant_branch(invariants)
-            if branch is None:
-                pending += outermost(loop, _is_loop)
-            elif refusal := budget.pay_for_copy(loop):
-                remarks[ScheduleError("unswitch the loop", refusal).as_remark()] = None
-            else:
-                remarks[Diagnostic("remark", "moved this test out of a loop", branch.location)] = (
-                    None
-                )
-                pending += _unswitch(invariants, branch)
+        remarks |= dict.fromkeys(unswitch_nest(nest))
     legalize(root)
     return list(remarks)
+
+
+def unswitch_nest(nest: Operation) -> list[Diagnostic]:
+    remarks, pending, budget = [], deque([nest]), Budget(nest)
+    while pending:
+        loop = pending.popleft()
+        invariants = Invariants(loop)
+        branch = find_invariant_branch(invariants)
+        if branch is None:
+            pending += outermost(loop, _is_loop)
+        elif refusal := budget.pay_for_copy(loop):
+            remarks.append(ScheduleError("unswitch the loop", refusal).as_remark())
+        else:
+            remarks.append(Diagnostic("remark", "moved this test out of a loop", branch.location))
+            pending += _unswitch(invariants, branch)
+    return remarks
 
 
 def find_invariant_branch(invariants: Invariants) -> Conditional | None:
