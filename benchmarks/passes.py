@@ -42,7 +42,7 @@ ROWS = [
     Row("--test-loop-permutation=permutation-map=1,0"),
     Row("--affine-loop-sink-sequential", upstream_has_it=False),
     Row("--affine-loop-skew", upstream_has_it=False),
-    Row("--affine-loop-body-skew=shifts=0,1", upstream_has_it=False),
+    Row("--affine-loop-body-skew=shifts=0,1,2", upstream_has_it=False),
     Row("--affine-loop-distribute", upstream_has_it=False),
     Row("--affine-loop-fusion"),
     Row("--affine-loop-coalescing"),
@@ -150,8 +150,11 @@ def processor_clock():
 
 def seconds(tool, flag, paths, runs, clock):
     """For each module, or None if the tool fails on one."""
+    name, _, options = flag.removeprefix("--").partition("=")
+    # mlir-opt cannot run some of these passes from a bare flag.
+    pipeline = f"--pass-pipeline=builtin.module(func.func({name}{{{options}}}))"
     try:
-        return best_seconds([[tool, path, flag] for path in paths], runs, clock)
+        return best_seconds([[tool, path, pipeline] for path in paths], runs, clock)
     except subprocess.CalledProcessError:
         return None
 

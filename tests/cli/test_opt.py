@@ -158,7 +158,7 @@ def test_remarks_are_shown_only_when_asked_for(opt, monkeypatch):
 def test_help_lists_every_pass_and_option(opt):
     text = opt("", "--help").out
     for pass_ in PASSES.values():
-        assert f"--{pass_.flag} " in text
+        assert f"--{pass_.flag}" in text.split()
         assert all(option.synopsis in text for option in pass_.options)
 
 

@@ -271,6 +271,10 @@ def test_a_body_that_carries_values_is_shifted():
     rewrite(source, "affine-loop-body-skew{shifts=0,2}").keeps_arrays()
 
 
+def test_a_nest_with_no_body_for_the_shifts_gets_a_remark():
+    assert rewrite(two_stores(0), "affine-loop-body-skew{shifts=0,1,2}").is_refused("just 3 ops")
+
+
 def test_a_shift_past_a_dependence_is_refused():
     done = rewrite(two_stores(1), "affine-loop-body-skew{shifts=0,2}")
     assert done.is_refused("overwritten before it is read")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from loopwright.dialects import affine
 from loopwright.dialects.base import is_pure
 from loopwright.dialects.loops import ForLoop
 from loopwright.ir.core import Operation, Value
@@ -12,6 +13,15 @@ from loopwright.ir.core import Operation, Value
 def outermost_loops(root: Operation) -> list[ForLoop]:
     """The loops inside `root` that no other loop inside it holds. Other functions do not count."""
     return [loop for block in root.blocks() for op in block for loop in _loops_from(op)]
+
+
+def outermost_affine_loops(root: Operation) -> list[affine.For]:
+    """The same for `affine.for` alone, which may lie in loops of other dialects."""
+    return [
+        found
+        for loop in outermost_loops(root)
+        for found in ([loop] if isinstance(loop, affine.For) else outermost_affine_loops(loop))
+    ]
 
 
 def _loops_from(op: Operation) -> Iterator[ForLoop]:

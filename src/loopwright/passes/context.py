@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
@@ -12,6 +12,7 @@ from loopwright.ir.diagnostics import Diagnostic
 
 if TYPE_CHECKING:
     from loopwright.analysis.alias import MemoryModel
+    from loopwright.transforms.refusal import Refusal
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,10 @@ class Context:
         """Say what was done to a loop or why it was skipped, if the user asked to hear it."""
         if self.show_remarks:
             self.report(diagnostic)
+
+    def explain(self, action: str, refusals: Iterable[Refusal]) -> None:
+        for refusal in refusals:
+            self.remark(refusal.as_remark(action))
 
     @contextmanager
     def skipping_if_refused(self) -> Iterator[None]:

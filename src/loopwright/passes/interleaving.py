@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from loopwright.analysis.queries import outermost_loops, perfect_nest
-from loopwright.dialects import affine
+from loopwright.analysis.queries import outermost_affine_loops, outermost_loops, perfect_nest
 from loopwright.dialects.base import types_of
 from loopwright.dialects.func import Function
 from loopwright.dialects.loops import ForLoop
@@ -23,15 +22,15 @@ GRID_AXIS = "new_processor_id_and_range"  # an op whose results are an id and th
 
 
 def jam(function: Function, context: Context, unroll_jam_factor: int) -> None:
-    for loop in _outermost_affine_loops(function):
+    for loop in outermost_affine_loops(function):
         with context.skipping_if_refused():
             unroll_and_jam(loop, unroll_jam_factor, context.memory_of(function), context.fast_math)
     legalize(function)
 
 
-def tile(function: Function, context: Context, size_arguments: Sequence[int] | None = None) -> None:
+def tile(function: Function, context: Context, size_arguments: Sequence[int] | None) -> None:
     """By default the sizes are the function's first arguments, one for each loop of a band."""
-    for loop in _outermost_affine_loops(function):
+    for loop in outermost_affine_loops(function):
         band = perfect_nest(loop)
         positions = (size_arguments or range(len(band)))[: len(band)]
         sizes = [_tile_size(function, position, loop) for position in positions]
@@ -71,11 +70,3 @@ def map_to_given_ids(function: Function, context: Context) -> None:
                 with context.skipping_if_refused():
                     map_to_processors(op, ids, extents, context.memory_of(function))
     legalize(function)
-
-
-def _outermost_affine_loops(root: Operation) -> list[ForLoop]:
-    return [
-        found
-        for loop in outermost_loops(root)
-        for found in ([loop] if isinstance(loop, affine.For) else _outermost_affine_loops(loop))
-    ]

@@ -16,24 +16,22 @@ from loopwright.transforms.copies.place import rewritable_accesses
 from loopwright.transforms.copies.stage import copy_footprint, generate_copies
 from loopwright.transforms.hoist import hoist_from_loop
 from loopwright.transforms.legalize import legalize
-from loopwright.transforms.refusal import Refusal, ScheduleError
 from loopwright.transforms.scalar_replace import remove_unread_buffers, replace_scalars
 
 from .context import Context
-
-KIB = 1024
+from .options import KIB
 
 
 def hoist(function: Func, context: Context) -> None:
     memory = context.memory_of(function)
     for level in reversed(loops_by_depth(function)):
         for loop in level:
-            _explain(context, "hoist this op", hoist_from_loop(loop, memory))
+            context.explain("hoist this op", hoist_from_loop(loop, memory))
 
 
 def scalar_replace(function: Func, context: Context) -> None:
     refusals = replace_scalars(function, context.memory_of(function))
-    _explain(context, "keep this element in a value", refusals)
+    context.explain("keep this element in a value", refusals)
     remove_unread_buffers(function)
 
 
@@ -90,16 +88,11 @@ def pipeline_transfers(function: Func, context: Context) -> None:
     for loop, own in transfers.items():
         with context.skipping_if_refused():
             refusals = overlap_transfers(loop, own, context.memory_of(function))
-            _explain(context, "start a transfer early", refusals)
+            context.explain("start a transfer early", refusals)
             has_changed = True
     if has_changed:
         fold_constants(function)
         legalize(function)
-
-
-def _explain(context: Context, action: str, refusals: Iterable[Refusal]) -> None:
-    for refusal in refusals:
-        context.remark(ScheduleError(action, refusal).as_remark())
 
 
 def _say(context: Context, diagnostics: Iterable[Diagnostic]) -> None:

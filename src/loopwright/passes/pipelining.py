@@ -28,11 +28,8 @@ def automatic(function: Operation, context: Context, stages: int) -> None:
     has_changed = False
     for loop in function.walk():
         if isinstance(loop, scf.For) and function.contains(loop):
-            try:
+            with context.skipping_if_refused():
                 plan = pipeline_automatically(loop, stages, context.memory_of(function))
-            except ScheduleError as error:
-                context.remark(error.as_remark())
-            else:
                 context.remark(Diagnostic("remark", _describe(plan), loop.location))
                 has_changed = True
     if has_changed:
@@ -53,7 +50,7 @@ def annotated(
         if not (isinstance(loop, scf.For) and LOOP in loop.attributes):
             continue
         if refusal := check_step(loop):
-            context.remark(ScheduleError(ACTION, refusal).as_remark())
+            context.explain(ACTION, [refusal])
             continue
         try:
             _pipeline_as_annotated(function, loop, context, annotate, not no_epilogue_peeling)

@@ -12,7 +12,6 @@ from loopwright.transforms import coalesce as coalescing
 from loopwright.transforms import normalize as normalizing
 from loopwright.transforms.legalize import legalize
 from loopwright.transforms.peel import peel_first, peel_partial_step
-from loopwright.transforms.refusal import ScheduleError
 from loopwright.transforms.remainder import MAX_COPIED_OPS
 from loopwright.transforms.unroll import promote_if_short, unroll, unroll_fully
 
@@ -105,7 +104,7 @@ def coalesce(function: Operation, context: Context) -> None:
     while pending:
         band, refusal = coalescing.coalescible_band(pending.pop())
         if refusal:
-            context.remark(ScheduleError(coalescing.ACTION, refusal).as_remark())
+            context.explain(coalescing.ACTION, [refusal])
         pending += outermost_loops(coalescing.coalesce(band) if band[1:] else band[0])[::-1]
     legalize(function)
 

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import chain, repeat
 from typing import Literal
 
 from loopwright.analysis.nest import Loop, Nest, band, loops
-from loopwright.analysis.queries import outermost_loops
+from loopwright.analysis.queries import outermost_affine_loops
 from loopwright.dialects import affine
 from loopwright.ir.core import Operation
 from loopwright.ir.diagnostics import UsageError
@@ -22,8 +22,8 @@ from loopwright.transforms.reschedule import Steps, reschedule
 from loopwright.transforms.tile_sizes import fitting_size
 
 from .context import Context
+from .options import KIB
 
-KIB = 1024
 DEFAULT_TILE_SIZE = 4  # for the loops that `tile-sizes` does not reach, as upstream
 
 
@@ -38,9 +38,9 @@ def tile_bands(
     def steps(nest: Nest, root: Loop) -> Nest:
         names = [loop.name for loop in band(root)]
         if tile_sizes and not tile_size:
-            sizes = chain(tile_sizes, repeat(DEFAULT_TILE_SIZE))
+            sizes: Iterable[int] = chain(tile_sizes, repeat(DEFAULT_TILE_SIZE))
         else:
-            sizes = chain(repeat(tile_size or fitting_size(nest, band(root), cache_size * KIB)))
+            sizes = repeat(tile_size or fitting_size(nest, band(root), cache_size * KIB))
         within = nest.names().fresh(f"{root.name}.inner")
         nest = tile.tile(nest, dict(zip(names, sizes, strict=False)))
         return tile.separate_full_tiles(nest, within) if separate else nest
@@ -110,14 +110,17 @@ def skew_bodies(function: Operation, context: Context, shifts: Sequence[int]) ->
         delays = skew.delays_by_op(root, shifts)
         return skew.shift(nest, root.name, delays) if len(set(shifts)) > 1 else nest
 
-    def innermost_matches(root: Operation) -> list[affine.For]:
-        found = []
-        for loop in _outermost_affine_loops(root):
-            is_match = len(skew.effects_in(loop)) == len(shifts)
-            found += innermost_matches(loop) or [loop] * is_match
-        return found
+    def innermost_matches(loop: affine.For) -> list[affine.For]:
+        inside = [each for op in outermost_affine_loops(loop) for each in innermost_matches(op)]
+        return inside or [loop] * (len(skew.effects_in(loop)) == len(shifts))
 
-    _each_nest(function, context, "shift the body of this loop", steps, innermost_matches(function))
+    action, roots = "shift the body of this loop", []
+    for loop in outermost_affine_loops(function):
+        roots += (matches := innermost_matches(loop))
+        if not matches:
+            cause = f"no body in this nest has just {len(shifts)} ops with an effect"
+            context.explain(action, [Refusal(cause, loop.location)])
+    _each_nest(function, context, action, steps, roots)
 
 
 def distribute(function: Operation, context: Context) -> None:
@@ -162,11 +165,9 @@ def _each_nest(
     steps: Steps,
     roots: Sequence[affine.For] | None = None,
 ) -> None:
-    for loop in list(_outermost_affine_loops(function)) if roots is None else roots:
-        try:
+    for loop in outermost_affine_loops(function) if roots is None else roots:
+        with context.skipping_if_refused():
             reschedule(loop, context.memory_of(function), action, steps)
-        except ScheduleError as error:
-            context.remark(error.as_remark())
     legalize(function)
 
 
@@ -175,18 +176,11 @@ def _each_band(function: Operation, context: Context, action: str, steps: Steps)
 
     def for_all(nest: Nest, root: Loop) -> Nest:
         for name in _band_starts(root):
-            try:
+            with context.skipping_if_refused():
                 nest = steps(nest, nest.loop(name))
-            except ScheduleError as error:
-                context.remark(error.as_remark())
         return nest
 
     _each_nest(function, context, action, for_all)
-
-
-def _outermost_affine_loops(root: Operation) -> Iterator[affine.For]:
-    for loop in outermost_loops(root):
-        yield from [loop] if isinstance(loop, affine.For) else _outermost_affine_loops(loop)
 
 
 def _band_starts(loop: Loop) -> list[str]:

@@ -30,6 +30,9 @@ class Refusal:
     location: Location | None
     dependence: Dependence | None = None
 
+    def as_remark(self, action: str) -> Diagnostic:
+        return ScheduleError(action, self).as_remark()
+
     def notes(self) -> tuple[Diagnostic, ...]:
         """The two accesses of the dependence, in iterations in which they collide."""
         if not (found := self.dependence):
@@ -99,6 +102,8 @@ def describe_access(
     name = access.buffer.name or "the memref"
     if access.coordinates is None:
         return f"{who} {verb} somewhere in {name}"
+    if not (access.coordinates and isinstance(access.buffer, Value)):
+        return f"{who} {verb} {name}"  # a scalar, to the user
     numbers = {value: Linear.of(n) for value, n in {**iteration, **parameters}.items()}
     place = [
         form.substitute(numbers).spell(value_name) if form else "?" for form in access.coordinates

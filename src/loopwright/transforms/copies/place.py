@@ -20,7 +20,7 @@ from loopwright.ir.diagnostics import Diagnostic
 from loopwright.ir.types import MemRefType
 
 from ..limits import checked_within_limits
-from ..refusal import Refusal, ScheduleError
+from ..refusal import Refusal
 from .options import CopyOptions, bytes_in
 
 MAX_ACCESSES = 500  # to one memref; past that, the loops further in get copies of their own
@@ -153,7 +153,7 @@ class _Placer:
             if refusal := check_copy(footprint, self.memory):
                 refused.add(memref)
                 action = f"copy {memref.name or 'a memref'}"
-                self.diagnostics.append(ScheduleError(action, refusal).as_remark())
+                self.diagnostics.append(refusal.as_remark(action))
             else:
                 footprints.append(footprint)
         return footprints, refused

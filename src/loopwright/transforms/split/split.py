@@ -24,7 +24,7 @@ from loopwright.ir.diagnostics import Diagnostic
 from loopwright.ir.linear import Linear
 from loopwright.ir.types import INDEX
 from loopwright.transforms.legalize import legalize
-from loopwright.transforms.refusal import Refusal, ScheduleError
+from loopwright.transforms.refusal import Refusal
 
 from .branches import LOGIC, decide, decide_constraints, decide_extremum, is_branch, under_if
 from .conditions import Conditions, Edge, Stretch
@@ -315,7 +315,7 @@ class Splitter:
         return True
 
     def _refuse(self, refusal: Refusal) -> None:
-        self.remarks.refused.append(ScheduleError("split the loop", refusal).as_remark())
+        self.remarks.refused.append(refusal.as_remark("split the loop"))
 
 
 def _remark(message: str, loop: ForLoop) -> Diagnostic:

@@ -16,7 +16,6 @@ from loopwright.dialects.loops import ForLoop
 from loopwright.ir.core import Operation, Value
 from loopwright.ir.diagnostics import Diagnostic
 from loopwright.transforms.legalize import legalize
-from loopwright.transforms.refusal import ScheduleError
 
 from .branches import assume, decide_constraints, under_if
 from .growth import Budget, outermost
@@ -43,7 +42,7 @@ def unswitch_nest(nest: Operation) -> list[Diagnostic]:
         if branch is None:
             pending += outermost(loop, _is_loop)
         elif refusal := budget.pay_for_copy(loop):
-            remarks.append(ScheduleError("unswitch the loop", refusal).as_remark())
+            remarks.append(refusal.as_remark("unswitch the loop"))
         else:
             remarks.append(Diagnostic("remark", "moved this test out of a loop", branch.location))
             pending += _unswitch(invariants, branch)
