@@ -15,6 +15,7 @@ from .prepared import COMPILING, Prepared, Recipe
 from .steps import StepMethods
 
 if TYPE_CHECKING:
+    from loopwright.report.explanation import Explanation
     from loopwright.report.outline import Outline
 
 
@@ -85,6 +86,17 @@ class Schedulable(StepMethods):
         cache.store(key, b"yes")
 
     # What there is to see
+
+    def explain(self, /, *arguments: Any, **keywords: Any) -> Explanation:
+        """What was done to each loop or why not, and what still makes it slow.
+
+        Arguments, if given, set the types and the sizes that it is for. Nothing is run.
+        """
+        from .explain import explain
+
+        is_bound = arguments or keywords
+        prepared, parts = self._bind(arguments, keywords) if is_bound else (self._prepare(), ())
+        return explain(prepared, dict(enumerate(parts)))
 
     @property
     def schedule(self) -> Schedule:

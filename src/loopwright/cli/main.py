@@ -14,6 +14,7 @@ from loopwright.ir.diagnostics import LoopwrightError, UsageError
 COMMANDS = {
     "opt": "transform MLIR and print it, with mlir-opt's flags",
     "run": "optimize a function, compile it and run it; check and time the result",
+    "explain": "say what was done to each loop or why not, and what makes it slow",
     "emit": "write a function as LLVM IR, assembly or an object file",
 }
 
@@ -92,5 +93,5 @@ def _dispatch(argv: list[str]) -> int:
 
 
 def _help() -> str:
-    rows = [f"  {name:<6}{summary}" for name, summary in COMMANDS.items()]
+    rows = [f"  {name:<9}{summary}" for name, summary in COMMANDS.items()]
     return HELP.format(commands="\n".join(rows))

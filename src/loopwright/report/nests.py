@@ -1,176 +1,158 @@
-"""What there is to say about one nest, as plain text and numbers for any medium to lay out."""
+"""The section of an explanation that is about one nest."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
-from typing import NamedTuple, TypeVar
+from dataclasses import replace
+from typing import NamedTuple
 
-import islpy as isl
-
-from loopwright.analysis.dependence import Dependence, carried_dependences
-from loopwright.analysis.domain import work_limit
-from loopwright.analysis.nest import Leaf, Loop, Nest, leaves, loops, walk
-from loopwright.ir.core import Value
-from loopwright.ir.diagnostics import Location
-from loopwright.optimizer.cost import TYPICAL_EXTENT
-from loopwright.optimizer.driver import MAX_ISL_OPERATIONS
+from loopwright.analysis.nest import Nest, leaves, loops
+from loopwright.dialects import func
 from loopwright.optimizer.record import NestRecord
 from loopwright.targets.cpu import Cpu
-from loopwright.transforms.refusal import assignments
+from loopwright.transforms.refusal import Refusal, ScheduleError, carrying
 
-from .excerpt import Excerpt, excerpt
-from .refusals import account_of, example_of
+from .document import Finding, Panel, Prose, Quotes, Section, Shelf, listed, say, shelf
+from .effort import if_quick
+from .excerpt import excerpt
+from .findings import Examination, spell_bytes, spell_count
+from .refusals import account_of
 from .roofline import Roofline, roofline_of
+from .sizes import Given, Sizes, bounding, choose_sizes
 from .space import View, corner_view, tile_view
-from .spelling import spell_form, spell_range, spell_statement
+from .spelling import spell_value
+from .trees import tree_of
+from .verdicts import telling_dependence, verdicts
 
-T = TypeVar("T")
-
-MODES = {"threads": "on threads", "vector": "in vectors of {}", "jam": "jammed by {}"}
-
-
-class Row(NamedTuple):
-    """A line of a loop tree."""
-
-    depth: int
-    is_loop: bool
-    name: str
-    text: str  # a loop's range, or what a statement does
-    tags: tuple[str, ...] = ()
+MAX_REFUSALS = 6
 
 
-class Verdict(NamedTuple):
-    """On one loop of the source."""
+class Setting(NamedTuple):
+    """What a function was compiled for, and what is known of its arguments."""
 
-    loop: str
-    deeds: tuple[str, ...]
-    is_independent: bool
-    dependence: str  # what it carries, with an example, or that it carries nothing
-
-
-@dataclass
-class NestReport:
-    name: str
-    source: Excerpt | None
-    summary: str
-    before: list[Row] = field(default_factory=list)
-    after: list[Row] = field(default_factory=list)  # empty if nothing changed
-    steps: list[str] = field(default_factory=list)
-    verdicts: list[Verdict] = field(default_factory=list)
-    refusals: list[str] = field(default_factory=list)
-    corner: View | None = None
-    tiles: View | None = None
-    roofline: Roofline | None = None
-    sizes: str = ""  # at which the pictures and the roofline hold
+    function: func.Func
+    cpu: Cpu
+    threads: int
+    given: Given
 
 
-def report_nest(record: NestRecord, cpu: Cpu, known: Callable[[Value], int | None]) -> NestReport:
-    """`known` gives the value of a parameter, if the arguments tell it."""
-    before, after, count = record.before, record.after, len(record.steps)
-    changed = f"changed in {count} step{'s' * (count > 1)}"
-    summary = record.excuse.message if record.excuse else changed
-    report = NestReport(record.name, excerpt(_places(record)), summary)
-    report.refusals = [account_of(error.diagnostic, error.refusal) for error in record.refusals]
-    report.refusals += [account_of(mark, None) for mark in record.dropped_marks]
-    report.refusals = list(dict.fromkeys(report.refusals))
+class NestReport(NamedTuple):
+    section: Section
+    cycles: float | None  # roughly, in one run of it
+
+
+def report_nest(record: NestRecord, setting: Setting) -> NestReport:
+    before, after = record.before, record.after
     if not (before and after):
-        return report
-    sizes = {value: known(value) or TYPICAL_EXTENT for value in before.parameters.names}
-    report.before = _rows(before)
-    report.after = _rows(after) if record.steps else []
-    report.steps = [str(step) for step in record.steps]
-    report.verdicts = [_verdict(record, before, loop) for loop in loops(*before.body)]
-    report.corner = _if_quick(lambda: corner_view(before, sizes))
-    report.tiles = _if_quick(lambda: tile_view(after, sizes))
-    report.roofline = _if_quick(lambda: roofline_of(before, sizes, cpu))
-    report.sizes = _spell_sizes(before, sizes)
-    return report
+        return NestReport(_unread(record), None)
+    sizes = if_quick(choose_sizes, before, setting.function, setting.given) or {}
+    roofline = if_quick(roofline_of, before, sizes, setting.cpu)
+    examination = Examination(record, after, sizes, setting.cpu, setting.threads)
+    findings = if_quick(examination.findings, roofline) or []
+    if record.excuse and (record.refusals or not findings):
+        findings.append(Finding("note", say("It stays as it is written."), _cause(record)))
+    shelves = [*anatomy(record), *pictures(record, sizes, roofline), *reasoning(record)]
+    cycles = if_quick(lambda: sum(map(examination.cycles, leaves(*after.body))))
+    return NestReport(Section(*heading(record, sizes), findings, shelves), cycles)
 
 
-def _if_quick(analysis: Callable[[], T]) -> T | None:
-    try:
-        with work_limit(MAX_ISL_OPERATIONS):
-            return analysis()
-    except isl.Error:
-        return None
+def heading(record: NestRecord, sizes: Sizes) -> tuple[Prose, str]:
+    nest = record.before
+    names = [loop.name for loop in loops(*nest.body)] if nest else []
+    title = say("Loops {}" if len(names) > 1 else "Loop {}", listed(names or [record.name], 6))
+    place = [f"line {record.location.line}"] if record.location else []
+    values = (if_quick(bounding, nest) or []) if nest and sizes else []
+    if assumed := ", ".join(f"{spell_value(value)} = {sizes[value]}" for value in values):
+        place.append(f"figures are for {assumed}")
+    return title, "; ".join(place)
 
 
-def _places(record: NestRecord) -> list[Location | None]:
-    group = leaves(*record.before.body) if record.before else []
-    notes = record.excuse.notes if record.excuse else ()
-    inside = [leaf.statement.location for leaf in group] + [note.location for note in notes]
-    return [record.location, *inside]
+def _unread(record: NestRecord) -> Section:
+    detail = (*_cause(record), " Any loops inside it are optimized one by one.")
+    finding = Finding("slow", say("{} runs as it is written, on one thread.", record.name), detail)
+    return Section(*heading(record, {}), [finding], [shelf([_source(record)])])
 
 
-def _spell_sizes(nest: Nest, sizes: Mapping[Value, int]) -> str:
-    bounds = [bound for leaf in leaves(*nest.body) for bound in leaf.outline.bounds]
-    used = {value for bound in bounds for value in bound.values()}
-    return assignments({value: size for value, size in sizes.items() if value in used})
+def _cause(record: NestRecord) -> Prose:
+    assert record.excuse
+    cause = record.excuse.message.partition(": ")[2]
+    lines = [f" (line {note.location.line})" for note in record.excuse.notes if note.location]
+    return (f"{cause[:1].upper()}{cause[1:]}{''.join(lines[:1])}.",)
 
 
-def _rows(nest: Nest) -> list[Row]:
+def _source(record: NestRecord) -> Panel | None:
+    lines = excerpt([record.location])
+    return lines and Panel("Source", lines)
+
+
+def anatomy(record: NestRecord) -> list[Shelf]:
+    """The source beside the trees, and the verdict on each loop."""
+    before, after = record.before, record.after
+    if not (before and after):
+        return [shelf([_source(record)])]
+    trees = [Panel("Before" if record.steps else "Before and after", tree_of(before))]
+    if record.steps:
+        trees.append(Panel("After", tree_of(after)))
+    table = verdicts(record, before, after)
     return [
-        _loop_row(nest, node) if isinstance(node, Loop) else _leaf_row(nest, node)
-        for node in walk(nest.body)
+        shelf([_source(record)], trees),
+        shelf([Panel("Loop by loop", table)] * bool(table.rows)),
     ]
 
 
-def _leaf_row(nest: Nest, leaf: Leaf) -> Row:
-    return Row(nest.depth(leaf), False, leaf.statement.name, spell_statement(leaf.statement))
+def pictures(record: NestRecord, sizes: Sizes, roofline: Roofline | None) -> list[Shelf]:
+    corner = if_quick(corner_view, record.before, sizes)
+    tiles = if_quick(tile_view, record.after, sizes)
+    return [
+        shelf(
+            [corner and Panel("Dependences", corner, _on_corner(corner))],
+            [tiles and Panel("Tiles", tiles, (*_plane(tiles), " Tiles are numbered as they run."))],
+            [roofline and Panel("Roofline", roofline, _on_roofline(roofline))],
+        )
+    ]
 
 
-def _loop_row(nest: Nest, loop: Loop) -> Row:
-    range_ = _if_quick(lambda: spell_range(nest, loop)) or "range(...)"
-    tags = (*_skew(nest, loop), *_marks(loop))
-    return Row(nest.depth(loop), True, loop.name, range_, tags)
+def _plane(view: View) -> Prose:
+    others = ", ".join(f"{name}={number}" for name, number in view.fixed.items())
+    where = say(", at {}.", others) if others else (".",)
+    return say("The first iterations of {}{}", view.statement, where)
 
 
-def _skew(nest: Nest, loop: Loop) -> Iterator[str]:
-    """What a loop counts, where that is not plain from its name."""
-    time, *others = {leaf.times[nest.depth(loop)] for leaf in leaves(loop)}
-    if not others and not time.as_term and all(isinstance(term, Value) for term in time.terms):
-        yield f"counts {spell_form(time)}"
+def _on_corner(view: View) -> Prose:
+    if not view.arrows:
+        return (*_plane(view), " None of these waits for another.")
+    return (*_plane(view), " The marked one must follow those that lead to it.")
 
 
-def _marks(loop: Loop) -> Iterator[str]:
-    if loop.mode:
-        yield MODES[loop.mode.kind].format(loop.mode.width)
-    if loop.rewrite:
-        yield loop.rewrite.label
+def _on_roofline(roofline: Roofline) -> Prose:
+    if roofline.least_intensity >= roofline.ridge:
+        verdict = "Arithmetic is the limit."
+    elif roofline.greatest_intensity >= roofline.ridge:
+        verdict = "Arithmetic is the limit if the cache provides the reuse."
+    else:
+        verdict = "Memory is the limit, unless the data is in the cache already."
+    operations, data = spell_count(roofline.operations), spell_bytes(roofline.distinct_bytes)
+    return (f"{operations} operations on {data}; an estimate, for one core. {verdict}",)
 
 
-def _verdict(record: NestRecord, before: Nest, loop: Loop) -> Verdict:
-    deeds = tuple(dict.fromkeys(_deeds(record, loop)))
-    if finding := _if_quick(lambda: _finding(before, loop)):
-        return Verdict(loop.name, deeds, *finding)
-    return Verdict(loop.name, deeds, False, "analysing its dependences takes too long")
+def reasoning(record: NestRecord) -> list[Shelf]:
+    """The steps that were refused, and those that were taken."""
+    refused = [if_quick(_account, record.before, error) for error in record.refusals[:MAX_REFUSALS]]
+    refused += [account_of(mark, None) for mark in record.dropped_marks[:MAX_REFUSALS]]
+    texts = list(dict.fromkeys(filter(None, refused)))
+    steps = "\n".join(f".{step}" for step in record.steps)
+    panels = [
+        Panel("Steps that were refused", Quotes(texts), is_folded=True) if texts else None,
+        Panel("Steps that were taken", Quotes([steps]), is_folded=True) if steps else None,
+    ]
+    return [shelf([panel]) for panel in panels]
 
 
-def _deeds(record: NestRecord, loop: Loop) -> Iterator[str]:
-    """The steps that name the loop or one made from it. Those have its place in the source."""
-    assert record.before
-    assert record.after
-    others = {each.name for each in loops(*record.before.body)} - {loop.name}
-    heirs = {each.name for each in loops(*record.after.body) if each.location == loop.location}
-    stems = {loop.name} | {name.partition(".")[0] for name in heirs} - others
-    for step in record.steps:
-        if any(name in stems or name.partition(".")[0] in stems for name in step.names):
-            yield step.transformation.__name__
-
-
-def _finding(nest: Nest, loop: Loop) -> tuple[bool, str]:
-    """Whether the iterations are independent and, if not, the most telling dependence."""
-    carried = list(carried_dependences(nest, loop))
-    if not carried:
-        return True, "none: its iterations are independent"
-    found = min(carried, key=lambda each: (not each.is_exact, each.kind != "flow"))
-    return False, f"{_distance(found, nest.depth(loop))}: {example_of(found)}"
-
-
-def _distance(found: Dependence, depth: int) -> str:
-    if not found.is_exact:
-        return f"{found.kind}, not ruled out"
-    least, greatest = found.distances[depth]
-    more = "" if least == greatest else " or more"
-    return f"{found.kind}, at distance {least or 1}{more}"
+def _account(before: Nest, error: ScheduleError) -> str:
+    """A check stops at the first dependence in its way. We show the one that tells most."""
+    refusal: Refusal = error.refusal
+    for loop in loops(*before.body) if refusal.dependence else ():
+        assert refusal.dependence
+        if refusal.cause == carrying(refusal.dependence, loop.name, None).cause:
+            found = telling_dependence(before, loop)
+            refusal = replace(refusal, dependence=found or refusal.dependence)
+    return account_of(error.diagnostic, refusal)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from loopwright.optimizer.record import FunctionRecord, NestRecord
 
-from .nests import rows_of
+from .trees import rows_of
 
 
 class Outline(str):

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import reduce
+from math import ceil, floor, log10
 
 import islpy as isl
 
@@ -16,7 +16,7 @@ from loopwright.ir.types import MemRefType, ScalarType
 from loopwright.optimizer import cost
 from loopwright.targets.cpu import Cpu
 
-from .sizes import at_sizes, volume
+from .sizes import Sizes, at_sizes, instances, volume
 
 MEMORY_BYTES_PER_CYCLE = 4  # what one core of a recent CPU draws from main memory, roughly
 
@@ -28,7 +28,8 @@ class Roofline:
     operations: int
     accessed_bytes: int  # by all loads and stores
     distinct_bytes: int  # if each element is read once at most, and written once at most
-    peak: int
+    peak: int  # in vectors
+    scalar_peak: int
     bandwidth: int = MEMORY_BYTES_PER_CYCLE
 
     @property
@@ -47,35 +48,29 @@ class Roofline:
     def speed(self, intensity: float) -> float:
         return min(self.peak, intensity * self.bandwidth)
 
-    def __str__(self) -> str:
-        least, greatest = self.least_intensity, self.greatest_intensity
-        if least >= self.ridge:
-            verdict = "arithmetic is the limit"
-        elif greatest >= self.ridge:
-            verdict = "arithmetic is the limit if data is reused from the cache"
-        else:
-            verdict = "memory is the limit, unless the data is in the cache already"
-        return (
-            f"{least:.3g} operations a byte with no reuse, and {greatest:.3g} with all; "
-            f"the ridge is at {self.ridge:.3g}, so {verdict}"
-        )
+    def decades(self) -> tuple[range, range]:
+        """The powers of ten that a chart must span, of intensity and of speed."""
+        low = floor(log10(min(self.least_intensity / 1.5, 0.1)))
+        high = ceil(log10(max(self.greatest_intensity, self.ridge) * 1.5))
+        slowest, fastest = floor(log10(self.speed(10.0**low))), ceil(log10(self.peak * 1.5))
+        return range(low, high + 1), range(slowest, fastest + 1)
 
 
-def roofline_of(nest: Nest, sizes: Mapping[Value, int], cpu: Cpu) -> Roofline | None:
+def roofline_of(nest: Nest, sizes: Sizes, cpu: Cpu) -> Roofline | None:
     """None for a nest that does no arithmetic, or touches no memory."""
     operations = accessed = 0
     reached: dict[tuple[Value, bool], list[isl.Set]] = {}
     unplaced = 0  # bytes of accesses that may be anywhere, so may never meet
     for leaf in leaves(*nest.body):
-        instances = volume(at_sizes(leaf.domain.points, nest.parameters, sizes))
+        runs = instances(leaf, sizes)
         arithmetic = [op for op in cost.operations(leaf) if isinstance(op, arith.Elementwise)]
-        operations += instances * len(arithmetic)
+        operations += runs * len(arithmetic)
         for access in leaf.statement.accesses:
             if not isinstance(buffer := access.buffer, Value):
                 continue
-            accessed += instances * _element_bytes(buffer)
+            accessed += runs * _element_bytes(buffer)
             if access.coordinates is None or None in access.coordinates:
-                unplaced += instances * _element_bytes(buffer)
+                unplaced += runs * _element_bytes(buffer)
             else:
                 touched = at_sizes(elements(leaf.domain, access).range(), nest.parameters, sizes)
                 reached.setdefault((buffer, access.is_write), []).append(touched)
@@ -86,7 +81,7 @@ def roofline_of(nest: Nest, sizes: Mapping[Value, int], cpu: Cpu) -> Roofline | 
     if not (operations and distinct):
         return None
     peak = cost.lanes(leaves(*nest.body), cpu) * cpu.operations_per_cycle
-    return Roofline(operations, max(accessed, distinct), distinct, peak)
+    return Roofline(operations, max(accessed, distinct), distinct, peak, cpu.operations_per_cycle)
 
 
 def _element_bytes(buffer: Value) -> int:

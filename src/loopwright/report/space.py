@@ -15,20 +15,28 @@ from loopwright.analysis.nest import Leaf, Nest, leaves
 from loopwright.ir.core import Value
 from loopwright.ir.linear import Linear, Quotient
 
-from .sizes import at_sizes, span, volume, within
+from .sizes import Sizes, at_sizes, length, span, volume, within
 
 CORNER = 8  # iterations along each side of the close view
 SAMPLES = 36  # along each side of the view of the tiles
 TILES_SHOWN = 3  # of the largest, along each side
 
+ARROWS = {"flow": "hands on a value", "reuse": "reuses memory", "possible": "may collide"}
+
 Point = tuple[int, int]  # along the rows' loop, and along the columns'
-Tile = tuple[int, ...]  # the number of each tile around a point, the largest first
+
+
+class Tile(NamedTuple):
+    """The times of the loops over tiles, at a point."""
+
+    major: tuple[int, ...] = ()  # of the first loop to cut each axis
+    minor: tuple[int, ...] = ()  # of those that cut these tiles further
 
 
 class Arrow(NamedTuple):
     source: Point
     target: Point
-    kind: str
+    kind: str  # a key of ARROWS
 
 
 @dataclass(frozen=True)
@@ -55,14 +63,21 @@ class View:
         return max(sorted({arrow.target for arrow in self.arrows}), key=merit, default=None)
 
     @property
-    def caption(self) -> str:
-        others = ", ".join(f"{name}={number}" for name, number in self.fixed.items())
-        down, across = self.names
-        plane = f"{down} down and {across} across" if down else f"{across} across"
-        return f"{self.statement}, with {plane}" + (f", at {others}" if others else "")
+    def focused(self) -> list[Arrow]:
+        focus = self.focus
+        return [arrow for arrow in self.arrows if arrow.target == focus]
+
+    @property
+    def is_tiled(self) -> bool:
+        return any(tile.major for tile in self.tiles.values())
+
+    @property
+    def order(self) -> dict[tuple[int, ...], int]:
+        """From 1, the turn of each of the largest tiles."""
+        return {tile: n for n, tile in enumerate(sorted({t.major for t in self.tiles.values()}), 1)}
 
 
-def corner_view(nest: Nest, sizes: Mapping[Value, int]) -> View | None:
+def corner_view(nest: Nest, sizes: Sizes) -> View | None:
     """The first few iterations of the busiest statement, along the loops that dependences cross."""
     if not (slicer := _Slicer.of_busiest(nest, sizes)):
         return None
@@ -71,10 +86,10 @@ def corner_view(nest: Nest, sizes: Mapping[Value, int]) -> View | None:
         points = within(points, axis, span(points, axis)[:CORNER])
     found = list(dependences(nest, leaves(*nest.body), [slicer.leaf]))
     views = [slicer.corner(points, plane, found) for plane in slicer.planes()]
-    return max(views, key=lambda view: len({_direction(arrow) for arrow in view.arrows}))
+    return max(views, key=_variety)
 
 
-def tile_view(after: Nest, sizes: Mapping[Value, int]) -> View | None:
+def tile_view(after: Nest, sizes: Sizes) -> View | None:
     """The first few tiles of the busiest statement, if it has any."""
     if not (slicer := _Slicer.of_busiest(after, sizes)):
         return None
@@ -82,8 +97,10 @@ def tile_view(after: Nest, sizes: Mapping[Value, int]) -> View | None:
     return slicer.overview(plane) if slicer.tile_forms(plane) else None
 
 
-def _direction(arrow: Arrow) -> Point:
-    return arrow.target[0] - arrow.source[0], arrow.target[1] - arrow.source[1]
+def _variety(view: View) -> int:
+    """In how many directions values are handed on."""
+    flows = [arrow for arrow in view.arrows if arrow.kind == "flow"]
+    return len({(target[0] - source[0], target[1] - source[1]) for source, target, _ in flows})
 
 
 @dataclass(frozen=True)
@@ -92,10 +109,10 @@ class _Slicer:
 
     nest: Nest
     leaf: Leaf
-    sizes: Mapping[Value, int]
+    sizes: Sizes
 
     @staticmethod
-    def of_busiest(nest: Nest, sizes: Mapping[Value, int]) -> _Slicer | None:
+    def of_busiest(nest: Nest, sizes: Sizes) -> _Slicer | None:
         slicers = [_Slicer(nest, leaf, sizes) for leaf in leaves(*nest.body)]
         running = [each for each in slicers if each.iterators and volume(each.points)]
         return max(running, key=lambda each: volume(each.points), default=None)
@@ -116,10 +133,14 @@ class _Slicer:
     def corner(self, points: isl.Set, plane: Sequence[int], found: Sequence[Dependence]) -> View:
         section, fixed = self._section(points, plane)
         inside = {_on(plane, point) for point in _enumerate(section)}
-        arrows = {arrow for each in found for arrow in self._arrows(each, section, plane, fixed)}
-        shown = sorted(arrow for arrow in arrows if arrow.source in inside)
+        arrows = {
+            (arrow.source, arrow.target): arrow
+            for each in sorted(found, key=lambda each: each.is_exact and each.kind == "flow")
+            for arrow in self._arrows(each, section, plane, fixed)
+        }
+        shown = sorted(arrow for arrow in arrows.values() if arrow.source in inside)
         ranges = [span(section, axis) for axis in plane]
-        return self._view(plane, ranges, fixed, dict.fromkeys(inside, ()), shown)
+        return self._view(plane, ranges, fixed, dict.fromkeys(inside, Tile()), shown)
 
     def _arrows(
         self, found: Dependence, section: isl.Set, plane: Sequence[int], fixed: Mapping[int, int]
@@ -127,11 +148,12 @@ class _Slicer:
         """To each point from the last that it waits for. Other statements as deep stand in line."""
         if len(found.source.times) != len(self.iterators):
             return
+        kind = "possible" if not found.is_exact else "flow" if found.kind == "flow" else "reuse"
         pairs = at_sizes(found.pairs.reverse().wrap(), self.nest.parameters, self.sizes).unwrap()
         for pair in _enumerate(pairs.intersect_domain(section).lexmax().wrap()):
             target, source = pair[: len(self.iterators)], pair[len(self.iterators) :]
             if source != target and all(source[axis] == at for axis, at in fixed.items()):
-                yield Arrow(_on(plane, source), _on(plane, target), found.kind)
+                yield Arrow(_on(plane, source), _on(plane, target), kind)
 
     def tile_forms(self, plane: Sequence[int]) -> list[Linear]:
         """The times of the loops over tiles that cut through a plane."""
@@ -147,6 +169,11 @@ class _Slicer:
         section, fixed = self._section(self.points, plane)
         forms = self.tile_forms(plane)
         ranges = [_samples(span(section, axis), self.iterators[axis], forms) for axis in plane]
+        iterators = [self.iterators[axis] for axis in plane]
+        firsts = {next((f for f in forms if each in f.values()), None) for each in iterators}
+        major = [form for form in forms if form in firsts]
+        spacing = dict(zip(iterators, (values.step for values in ranges), strict=True))
+        minor = [form for form in forms if form not in firsts and _is_visible(form, spacing)]
         known = {**self.sizes, **{self.iterators[axis]: at for axis, at in fixed.items()}}
         tiles = {}
         for place in product(*ranges):
@@ -155,8 +182,8 @@ class _Slicer:
                 probe, known[self.iterators[axis]] = within(probe, axis, range(at, at + 1)), at
             if not probe.is_empty():
                 numbers = {value: Linear.of(number) for value, number in known.items()}
-                tile = tuple(form.substitute(numbers).constant for form in forms)
-                tiles[_on(range(len(place)), place)] = tile
+                times = ((*(f.substitute(numbers).constant for f in fs),) for fs in (major, minor))
+                tiles[_on(range(len(place)), place)] = Tile(*times)
         return self._view(plane, ranges, fixed, tiles)
 
     def _section(self, points: isl.Set, plane: Sequence[int]) -> tuple[isl.Set, dict[int, int]]:
@@ -165,7 +192,7 @@ class _Slicer:
         for axis in range(len(self.iterators)):
             if axis not in plane:
                 values = span(points, axis)
-                choices = values[0], values[len(values) // 2], values[-1]
+                choices = values[0], values[length(values) // 2], values[-1]
                 cuts = {at: within(points, axis, range(at, at + 1)) for at in choices}
                 fixed[axis] = max(cuts, key=lambda at: volume(cuts[at]))
                 points = cuts[fixed[axis]]
@@ -193,14 +220,19 @@ def _on(plane: Sequence[int], point: Sequence[int]) -> Point:
 
 def _samples(values: range, iterator: Value, forms: Sequence[Linear]) -> range:
     """Evenly spaced, over the first few tiles along an iterator."""
-    lengths = [
-        term.divisor
-        for form in forms
-        for term in form.terms
-        if isinstance(term, Quotient) and iterator in term.dividend.values()
-    ]
-    shown = values[: max(TILES_SHOWN * max(lengths, default=0), SAMPLES // 2)]
-    return shown[:: -(-len(shown) // SAMPLES)]
+    longest = max((size for form in forms for size in _tile_sizes(form, iterator)), default=0)
+    shown = values[: max(TILES_SHOWN * longest, SAMPLES // 2)]
+    return shown[:: -(-length(shown) // SAMPLES)]
+
+
+def _tile_sizes(form: Linear, iterator: Value) -> list[int]:
+    quotients = [term for term in form.terms if isinstance(term, Quotient)]
+    return [term.divisor for term in quotients if iterator in term.dividend.values()]
+
+
+def _is_visible(form: Linear, spacing: Mapping[Value, int]) -> bool:
+    """Whether samples so far apart show its tiles, rather than a pattern of their own."""
+    return all(size >= 2 * gap for it, gap in spacing.items() for size in _tile_sizes(form, it))
 
 
 def _enumerate(points: isl.Set) -> list[tuple[int, ...]]:

@@ -20,16 +20,16 @@ from loopwright.analysis.statement import (
     Store,
     Temporary,
 )
-from loopwright.dialects import arith
-from loopwright.dialects.base import constant_of
+from loopwright.dialects import arith, func, memref
+from loopwright.dialects.base import MemoryAccess, constant_of
 from loopwright.ir.attributes import FloatAttr, IntegerAttr
-from loopwright.ir.core import Value
-from loopwright.ir.linear import Linear
+from loopwright.ir.core import Operation, Value
+from loopwright.ir.linear import Linear, Quotient
 from loopwright.ir.types import INDEX
 from loopwright.transforms.refusal import value_name
 
 MAX_NESTING = 12  # of an expression; shared parts would otherwise be spelled without end
-MAX_LENGTH = 200
+MAX_LENGTH = 320
 
 COMPARISON, SUM, PRODUCT, ATOM = range(4)  # how tightly each binds
 OPERATORS = {
@@ -38,6 +38,13 @@ OPERATORS = {
     **dict.fromkeys(["mulf", "muli"], ("*", PRODUCT)),
     "divf": ("/", PRODUCT),
     "floordivsi": ("//", PRODUCT),
+}
+FUNCTIONS = {
+    **dict.fromkeys(["maxsi", "maxui", "maximumf", "maxnumf"], "max"),
+    **dict.fromkeys(["minsi", "minui", "minimumf", "minnumf"], "min"),
+    **dict.fromkeys(["absi", "absf"], "abs"),
+    **dict.fromkeys(["sitofp", "uitofp"], "float"),
+    **dict.fromkeys(["fptosi", "fptoui"], "int"),
 }
 RELATIONS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
 
@@ -70,20 +77,67 @@ def spell_range(nest: Nest, loop: Loop) -> str:
 
 def spell_form(form: Linear) -> str:
     """With the terms that are added first, as in `n - i`."""
-    terms = sorted(form.terms.items(), key=lambda item: item[1] < 0)
-    parts = []
-    for term, scale in terms:
-        if isinstance(term, Value):
-            text = value_name(term)
-        else:
-            dividend = spell_form(term.dividend)
-            text = f"{dividend if term.dividend.as_term else f'({dividend})'} // {term.divisor}"
-            text = text if scale == 1 else f"({text})"
-        parts.append({1: text, -1: f"-{text}"}.get(scale, f"{scale} * {text}"))
+    form, remainders = without_remainders(form)
+    terms = [
+        (spell_value(term) if isinstance(term, Value) else _division(term, "//", scale), scale)
+        for term, scale in form.terms.items()
+    ]
+    terms += [(_division(term, "%", scale), scale) for term, scale in remainders.items()]
+    terms.sort(key=lambda item: item[1] < 0)
+    parts = [{1: text, -1: f"-{text}"}.get(scale, f"{scale} * {text}") for text, scale in terms]
     if form.constant or not parts:
         is_first = form.constant > 0 and all(scale < 0 for _, scale in terms)
         parts.insert(0 if is_first else len(parts), str(form.constant))
     return " + ".join(parts).replace("+ -", "- ")
+
+
+def without_remainders(form: Linear) -> tuple[Linear, dict[Quotient, int]]:
+    """Forms hold `a % n` as `a - n * (a // n)`. Returns the rest, and the multiple of each such."""
+    remainders = {}
+    for term in list(form.terms):
+        if isinstance(term, Quotient) and (scale := -form.terms.get(term, 0) // term.divisor):
+            rest = form - (term.dividend - Linear.of(term) * term.divisor) * scale
+            if len(rest.terms) == len(form.terms) - len(term.dividend.terms) - 1:
+                form, remainders[term] = rest, scale
+    return form, remainders
+
+
+def _division(term: Quotient, symbol: str, scale: int) -> str:
+    dividend = spell_form(term.dividend)
+    text = f"{dividend if term.dividend.as_term else f'({dividend})'} {symbol} {term.divisor}"
+    return text if scale == 1 else f"({text})"
+
+
+def spell_value(value: Value, room: int = 3) -> str:
+    """A value from outside a nest: by its name or, if it has none, by where it comes from."""
+    op = value.op
+    if (number := _number(value)) is not None:
+        return number
+    if value.name or not (op and op.operands and room):
+        return value_name(value)
+    operands = [spell_value(operand, room - 1) for operand in op.operands]
+    if isinstance(op, memref.Dim):
+        return f"{operands[0]}.shape[{operands[1]}]"
+    if isinstance(op, MemoryAccess):
+        subscripts = [spell_form(form) if form else "?" for form in op.subscripts]
+        return f"{spell_value(op.memref, room - 1)}[{', '.join(subscripts)}]"
+    if isinstance(op, arith.Cast):
+        return operands[0]
+    if infix := OPERATORS.get(spell_op(op)):
+        return f"({f' {infix[0]} '.join(operands)})"
+    is_plain = isinstance(op, arith.Elementwise)
+    return f"{spell_op(op)}({', '.join(operands)})" if is_plain else value_name(value)
+
+
+def spell_op(op: Operation) -> str:
+    if isinstance(op, func.Call):
+        return f"@{op.callee}"
+    mnemonic = op.name.removeprefix("arith.").removeprefix("math.")
+    return FUNCTIONS.get(mnemonic, mnemonic)
+
+
+def spell_element(node: Load | Store) -> str:
+    return _element(node.access, node.address, MAX_NESTING // 2)
 
 
 def _extreme(kind: str, forms: Sequence[Linear]) -> str:
@@ -101,7 +155,7 @@ def _spell(node: Expression, context: int, room: int) -> str:
 def _spell_bare(node: Expression, room: int) -> tuple[str, int]:
     match node:
         case Value():
-            return _number(node) or value_name(node), ATOM
+            return spell_value(node), ATOM
         case Index(form):
             return spell_form(form), ATOM if form.as_term or not form.terms else SUM
         case Load(access, address):
@@ -118,7 +172,9 @@ def _application(node: Apply, room: int) -> tuple[str, int]:
     op = node.op
     if isinstance(op, arith.Constant):
         return _number(op.result) or "constant", ATOM
-    mnemonic = op.name.removeprefix("arith.").removeprefix("math.")
+    if op.name in ("arith.index_cast", "arith.extsi", "arith.extui", "arith.extf"):
+        return _spell_bare(node.operands[0], room)  # the number stays the same
+    mnemonic = spell_op(op)
     infix = OPERATORS.get(mnemonic)
     if isinstance(op, arith.CmpI | arith.CmpF) and op.predicate[-2:] in RELATIONS:
         infix = RELATIONS[op.predicate[-2:]], COMPARISON
@@ -132,8 +188,8 @@ def _application(node: Apply, room: int) -> tuple[str, int]:
 def _element(access: Access, address: Sequence[Expression], room: int) -> str:
     if isinstance(access.buffer, Temporary):
         return access.buffer.name
-    memref, *subscripts = address
-    return f"{_spell(memref, ATOM, room)}[{_listed(subscripts, room) or '()'}]"
+    array, *subscripts = address
+    return f"{_spell(array, ATOM, room)}[{_listed(subscripts, room) or '()'}]"
 
 
 def _listed(nodes: Sequence[Expression], room: int) -> str:

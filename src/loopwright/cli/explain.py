@@ -1,0 +1,70 @@
+"""`loopwright explain`: what was done to each loop, or why not, as text or as a page."""
+
+from __future__ import annotations
+
+import argparse
+from typing import TYPE_CHECKING
+
+from .compiling import at_least
+from .files import read_source, write_output
+
+if TYPE_CHECKING:
+    from loopwright.dialects import builtin
+    from loopwright.report.explanation import Explanation
+
+EPILOG = """\
+An ARGUMENT is as for `run`, and gives the sizes that figures are for: n=4096, or A=200x300.
+A size that is not given is taken to be 1000. Nothing is run.
+
+examples:
+  loopwright explain matmul.mlir
+  loopwright explain matmul.mlir --html matmul.html
+"""
+
+
+def main(argv: list[str]) -> int:
+    options = _parser().parse_intermixed_args(argv)
+
+    from loopwright.dialects import parse
+
+    source = read_source(options.file)
+    explanation = _for_cpu(parse(source.text, source.name), options)
+    if options.html is None:
+        explanation.show()
+    else:
+        write_output(options.html, explanation.html)
+    return 0
+
+
+def _for_cpu(module: builtin.Module, options: argparse.Namespace) -> Explanation:
+    from loopwright.api.compile import extract_entry
+    from loopwright.api.explain import explain
+    from loopwright.api.prepared import Prepared, Recipe
+    from loopwright.api.values import read_arguments
+    from loopwright.dialects import func
+
+    functions = [op for op in module.body if isinstance(op, func.Func) and not op.is_declaration]
+    is_for_all = functions and options.entry is None and not options.arguments
+    entry = functions[0] if is_for_all else extract_entry(module, options.entry)
+    given = read_arguments(entry, options.arguments)
+    prepared = Prepared(entry, Recipe(options.threads, options.fast_math, options.optimize))
+    return explain(prepared, {parameter.index: value for parameter, value in given.items()})
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="loopwright explain",
+        description="Say what was done to each loop or why not, and what still makes it slow.",
+        epilog=EPILOG,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+    add = parser.add_argument
+    add("file", metavar="FILE", help="MLIR text, or - for standard input")
+    add("arguments", metavar="ARGUMENT", nargs="*", default=[], help="see below")
+    add("--html", metavar="OUT", help="write one self-contained page instead of text")
+    add("--entry", metavar="NAME", help="only this function, and those that it calls")
+    add("-O0", dest="optimize", action="store_false", help="explain the loops as they are written")
+    add("--threads", metavar="N", type=at_least(1), help="default: all usable cores")
+    add("--fast-math", action="store_true", help="allow reassociation and fused multiply-add")
+    return parser
