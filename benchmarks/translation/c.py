@@ -66,5 +66,6 @@ class _C(Writer):
                 left, right = (self.cast(x, self.kind(node)) for x in (a, b))
                 return f"({self.value(test)} ? {left} : {right})"
             case ast.Call(ast.Attribute(_, name), [operand]):
-                return f"__builtin_{name}({self.cast(operand, 'float')})"
+                kind = self.kind(node)
+                return f"__builtin_{name}{'f' * (kind == 'f32')}({self.cast(operand, kind)})"
         raise unsupported(node)

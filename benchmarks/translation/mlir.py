@@ -257,5 +257,5 @@ class _Mlir(Writer):
             case ast.IfExp(test, a, b):
                 return self.select(test, a, b, kind)
             case ast.Call(ast.Attribute(_, name), [operand]):
-                return self.emit(f"math.{name} {self.cast(operand, 'float')} : f64")
+                return self.emit(f"math.{name} {self.cast(operand, kind)} : {type_}")
         raise unsupported(node)

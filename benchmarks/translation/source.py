@@ -15,6 +15,7 @@ KINDS = ("int", "i32", "float", "f32", "f64")
 ELEMENT = {"int32": "i32", "float32": "f32", "float64": "f64"}
 C_TYPE = dict(zip(KINDS, ("long", "int", "double", "float", "double"), strict=True))
 MLIR_TYPE = dict(zip(KINDS, ("index", "i32", "f64", "f32", "f64"), strict=True))
+UFUNCS = ("sqrt", "exp", "log", "log1p", "tanh", "sin", "cos")  # they keep a float's type
 # operator: (C, MLIR on integers, MLIR on floats)
 OPERATORS: dict[type, tuple[str, str, str]] = {
     ast.Add: ("+", "addi", "addf"),
@@ -125,8 +126,10 @@ class Writer:
                 return _join(self.kind(a), self.kind(b), "float")
             case ast.BinOp(a, _, b) | ast.IfExp(_, a, b) | ast.Compare(a, _, [b]):
                 return _join(self.kind(a), self.kind(b))
-            case ast.Call(ast.Attribute(ast.Name("math"), "sqrt" | "exp")):
+            case ast.Call(ast.Attribute(ast.Name("math"), "sqrt" | "exp" | "erf")):
                 return "float"
+            case ast.Call(ast.Attribute(ast.Name("np"), name), [operand]) if name in UFUNCS:
+                return _join(self.kind(operand), "float")
         raise unsupported(node)
 
     def write(self, line: str) -> None:

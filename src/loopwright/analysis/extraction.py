@@ -328,7 +328,7 @@ class _Extractor:
     def _can_move(self, node: Expression, value: Value, origin: _Event, user: _Event) -> bool:
         entered = user.scope.loops[len(origin.scope.loops) :]
         if not isinstance(node, Load):
-            return not (entered and _is_costly(origin.op) and _can_store(value.type))
+            return not (entered and is_costly(origin.op) and _can_store(value.type))
         end = entered[0].end if entered else user.position
         overtaking = (write for position, write in self.writes if origin.position < position < end)
         return not any(self._may_overwrite(write, node.access) for write in overtaking)
@@ -370,7 +370,7 @@ def _can_store(type_: Type) -> bool:
     return isinstance(type_, ScalarType | VectorType)
 
 
-def _is_costly(op: Operation) -> bool:
+def is_costly(op: Operation) -> bool:
     """Whether running the op more often than the source does could cost more than keeping it."""
     is_slow = op.name.startswith("math.") or op.name in ("arith.divf", "arith.remf")
     return is_slow or op.may_fail

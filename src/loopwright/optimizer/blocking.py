@@ -49,9 +49,16 @@ def _best(plan: Plan, statements: Sequence[str]) -> Blocking | None:
 
 
 def _groups(plan: Plan, loop: Loop) -> list[list[str]]:
-    """The statements of an innermost loop, apart unless temporaries tie them."""
-    families = (plan.family([leaf.statement.name], loop) for leaf in leaves(loop))
-    return [list(family) for family in dict.fromkeys(map(tuple, families))]
+    """The statements of an innermost loop, apart unless temporaries or a slow op tie them."""
+    slow = {leaf.statement.name: cost.slow_operations(leaf) for leaf in leaves(loop)}
+    groups: list[list[str]] = []
+    for name, own in slow.items():
+        tied = {name, *(other for other in slow if own & slow[other])}
+        family = {*plan.family(tied, loop)}
+        family.update(*(group for group in groups if family.intersection(group)))
+        groups = [group for group in groups if family.isdisjoint(group)]
+        groups.append([each for each in slow if each in family])
+    return sorted(groups, key=lambda group: list(slow).index(group[0]))
 
 
 class _Blocker:

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from enum import Enum
 from math import prod
 
+from loopwright.analysis.extraction import is_costly
 from loopwright.analysis.nest import Leaf
 from loopwright.analysis.statement import (
     Access,
@@ -113,6 +114,16 @@ def operations(leaf: Leaf) -> list[Operation]:
     return [op for root in applied for op in root.walk() if not _is_free(op)]
 
 
+def slow_operations(leaf: Leaf) -> set[Operation]:
+    """The divisions, roots and the like that each iteration of the innermost loop does afresh."""
+    iterator = leaf.iterator(len(leaf.times) - 1)
+    return {
+        node.op
+        for node, used in variables(leaf.statement.roots).items()
+        if isinstance(node, Apply) and iterator in used and is_costly(node.op)
+    }
+
+
 def _is_free(op: Operation) -> bool:
     return op.is_terminator or isinstance(op, arith.Constant | memref.View)
 
@@ -132,6 +143,16 @@ def cycles(leaf: Leaf, cpu: Cpu) -> float:
         else CALL_CYCLES
         for op in operations(leaf)
     )
+
+
+def formulas(group: Iterable[Leaf]) -> int:
+    """How many functions the statements compute by long chains of plain arithmetic."""
+    return len({op for leaf in group for op in operations(leaf) if formula_for(op)})
+
+
+def most_vectors(group: Iterable[Leaf], wanted: int) -> int:
+    """How many vectors to compute at once. Each formula under way holds several registers."""
+    return max(1, wanted >> max(0, formulas(group) - 1).bit_length())
 
 
 def element_bytes(group: Iterable[Leaf]) -> int:

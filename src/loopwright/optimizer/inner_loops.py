@@ -139,7 +139,7 @@ def _vector_width(plan: Plan, loop: Loop) -> int | None:
     if trips < 4 or lanes < 2 or not all(map(cost.has_vector_form, operations)):
         return None
     whole = 1 << (trips - 1).bit_length()
-    return min(whole, VECTORS_PER_ITERATION * lanes)
+    return min(whole, cost.most_vectors(group, VECTORS_PER_ITERATION) * lanes)
 
 
 def _can_interleave(plan: Plan, loop: Loop) -> bool:

@@ -19,6 +19,7 @@ from .cost import Walk
 from .plan import Plan
 
 MAX_VECTORS = 4  # of partial totals, for each total
+FORMULA_STALL = 0.2  # the share by which one formula's chain, alone, leaves pipelines idle
 ROWS = 4  # runs of the loop that share what they all load
 MAX_JAMMED_CYCLES = 4  # a longer body gains too little from that
 
@@ -34,10 +35,12 @@ def vectorize_totals(plan: Plan, loop: Loop, can_interleave: Callable[[], bool])
     lanes = min(cost.lanes(group, cpu), 1 << (trips - 1).bit_length())
     interleaves = can_interleave()
     in_order = trips * (step if interleaves else max(step, cpu.latency))
+    most = min(cost.most_vectors(group, MAX_VECTORS), cpu.vector_registers // 2 // totals)
+    stall = FORMULA_STALL * bool(cost.formulas(group))
     cycles, vectors = min(
-        (_cycles(trips, step, totals, lanes, vectors, cpu), vectors)
+        (_cycles(trips, step * (1 + stall / vectors), totals, lanes, vectors, cpu), vectors)
         for vectors in (1, 2, MAX_VECTORS)
-        if vectors == 1 or vectors * totals <= cpu.vector_registers // 2
+        if vectors <= max(most, 1)
     )
     if cycles >= in_order:
         return False

@@ -26,7 +26,5 @@ def recognize_min_max(root: Operation) -> None:
         if isinstance(test, arith.CmpI):
             op.replace([arith.binary(Builder.before(op), f"{name}{signedness}i", *choices)])
         elif test.fastmath >= {"nnan", "nsz"}:
-            extreme = arith.binary(Builder.before(op), f"{name}imumf", *choices)
-            assert isinstance(extreme.op, arith.Elementwise)
-            extreme.op.set_fastmath(test.fastmath)
-            op.replace([extreme])
+            flags = {"fastmath": test.properties["fastmath"]}
+            op.replace([arith.binary(Builder.before(op), f"{name}imumf", *choices, flags=flags)])

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from loopwright.dialects import arith
+from itertools import takewhile
+
+from loopwright.dialects import arith, vector
 from loopwright.dialects.loops import ForLoop
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Operation, Value
@@ -16,17 +18,21 @@ def multiply_by_reciprocals(root: Operation) -> bool:
         y[j] = x[j] / s   ->    for j:
                                     y[j] = x[j] * r
     """
-    changed = False
-    for op in root.walk():
-        if _may_multiply(op) and (loop := _loop_to_leave(op)):
-            dividend, divisor = op.operands
-            ahead = Builder.before(loop)
-            reciprocal = ahead.add(op.clone())
-            one = arith.constant(Builder.before(reciprocal), 1, divisor.type)
-            reciprocal.set_operands([one, divisor])
-            op.replace([_product(op, dividend, reciprocal.result)])
-            changed = True
-    return changed
+    divisions = list(filter(_may_multiply, root.walk()))
+    reciprocals: dict[Value, Value] = {}
+    for op in filter(_repeats_divisor, divisions):
+        if (divisor := op.operands[1]) not in reciprocals:
+            reciprocals[divisor] = _reciprocal(divisor)
+    # Those outside the loop go the same way, so that a vector's tail rounds as the rest does.
+    changes = [
+        (op, reciprocals[op.operands[1]]) for op in divisions if op.operands[1] in reciprocals
+    ]
+    for op, reciprocal in changes:
+        product = arith.binary(
+            Builder.before(op), "mulf", op.operands[0], reciprocal, op.properties
+        )
+        op.replace([product])
+    return bool(changes)
 
 
 def _may_multiply(op: Operation) -> bool:
@@ -39,18 +45,16 @@ def _may_multiply(op: Operation) -> bool:
     )
 
 
-def _loop_to_leave(division: Operation) -> ForLoop | None:
-    """The innermost loop around a division, if the divisor comes from outside it."""
-    for parent in division.ancestors():
-        if parent.is_isolated or parent.defines(division.operands[1]):
-            break
-        if isinstance(parent, ForLoop):
-            return parent
-    return None
+def _repeats_divisor(division: Operation) -> bool:
+    """Whether a loop lies between a division and the definition of its divisor."""
+    between = takewhile(lambda op: not op.defines(division.operands[1]), division.ancestors())
+    return any(isinstance(op, ForLoop) for op in between)
 
 
-def _product(division: Operation, left: Value, right: Value) -> Value:
-    product = arith.binary(Builder.before(division), "mulf", left, right)
-    assert product.op
-    product.op.properties["fastmath"] = division.properties["fastmath"]
-    return product
+def _reciprocal(value: Value) -> Value:
+    """It stands right after the value's definition, so wherever the value is known."""
+    assert value.block
+    builder = Builder.after(value.op) if value.op else Builder(value.block, value.block.first)
+    if isinstance(value.op, vector.Broadcast):
+        return builder.add(vector.Broadcast.build(value.type, _reciprocal(value.op.source))).result
+    return arith.binary(builder, "divf", arith.constant(builder, 1, value.type), value)

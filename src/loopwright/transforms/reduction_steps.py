@@ -64,13 +64,9 @@ def _add_the_opposite(op: arith.Elementwise) -> None:
     if not (may_reorder and is_scalar and (_is_total(total) or _updates_in_place(op))):
         return
     builder = Builder.before(op)
-    zero = arith.constant(builder, -0.0, total.type)
-    opposite = builder.add(op.clone())
-    opposite.set_operands([zero, term])
-    step = arith.binary(builder, "addf" if is_float else "addi", total, opposite.result)
-    assert step.op
-    step.op.properties = dict(op.properties)
-    op.replace([step])
+    zero, letter = arith.constant(builder, -0.0, total.type), "f" if is_float else "i"
+    opposite = arith.binary(builder, f"sub{letter}", zero, term, op.properties)
+    op.replace([arith.binary(builder, f"add{letter}", total, opposite, op.properties)])
 
 
 def _step_from(total: Value, stepped: Value, user: Operation) -> tuple[Operation, Value] | None:

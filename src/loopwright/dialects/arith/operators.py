@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+from collections.abc import Mapping
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -12,7 +13,7 @@ from loopwright.dialects.scalars import floats, integers
 from loopwright.dialects.scalars.floats import rounded
 from loopwright.dialects.scalars.integers import shift, signed, unsigned, wrapping
 from loopwright.dialects.shape import Shape
-from loopwright.ir.attributes import UnitAttr
+from loopwright.ir.attributes import Attribute, UnitAttr
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Value
 from loopwright.ir.types import I1, Type
@@ -33,9 +34,15 @@ DIVISIONS = REMAINDERS | {
 }
 
 
-def binary(builder: Builder, mnemonic: str, left: Value, right: Value) -> Value:
+def binary(
+    builder: Builder,
+    mnemonic: str,
+    left: Value,
+    right: Value,
+    flags: Mapping[str, Attribute] | None = None,
+) -> Value:
     name = f"arith.{mnemonic}"
-    op = DIALECT.ops[name](name, (left, right), [left.type])
+    op = DIALECT.ops[name](name, (left, right), [left.type], dict(flags or {}))
     op.normalize()
     return builder.add(op).result
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from loopwright.dialects import arith, math
+from loopwright.dialects.arith.flags import FastMath
 from loopwright.dialects.kinds import with_element
 from loopwright.dialects.scalars.floats import FORMATS, Format
 from loopwright.ir.builder import Builder
@@ -13,7 +14,7 @@ from loopwright.ir.core import Value
 from loopwright.ir.types import FloatType, IntegerType, ScalarType, element_type
 
 # A product may fuse with a sum. Reassociation would undo the formulas' care for rounding.
-FLAGS = ("contract",)
+FLAGS = {"fastmath": FastMath(["contract"])}
 
 
 @dataclass(frozen=True)
@@ -42,9 +43,8 @@ class Term:
     # Arithmetic
 
     def binary(self, mnemonic: str, other: Term | float) -> Term:
-        result = arith.binary(self.builder, mnemonic, self.value, self.like(other).value)
-        if isinstance(result.op, arith.Elementwise) and result.op.takes_fastmath:
-            result.op.set_fastmath(FLAGS)
+        flags = FLAGS if isinstance(self.element, FloatType) else None
+        result = arith.binary(self.builder, mnemonic, self.value, self.like(other).value, flags)
         return Term(self.builder, result)
 
     def _operator(self, stem: str, other: Term | float) -> Term:
@@ -92,7 +92,7 @@ class Term:
 
     # Choices
 
-    def test(self, predicate: str, other: float) -> Term:
+    def test(self, predicate: str, other: Term | float) -> Term:
         compare = arith.CmpF.build(predicate, self.value, self.like(other).value)
         return Term(self.builder, self.builder.add(compare).result)
 

@@ -9,16 +9,19 @@ import math
 from decimal import Decimal, localcontext
 from typing import NamedTuple
 
-from .fit import DIGITS, erf_exponent, exp_tail, fit, log_tail
+from .fit import DIGITS, erf_exponent, exp_tail, fit, log_tail, sine_tail
 from .formula import Term
 
 LN2 = math.log(2)
+PI = Decimal("3.14159265358979323846264338327950288419716939937510")
 HALF_LN2 = 0.347  # with room for the rounding of x / ln 2
 LARGEST_SQUARE = 0.0295  # of (m - 1) / (m + 1), for m from 1 / sqrt 2 to sqrt 2
+LARGEST_ANGLE = 1.572
 
 # How many terms each polynomial has, by the width of the float.
 EXP_TERMS = {32: 5, 64: 10}
 LOG_TERMS = {32: 3, 64: 7}
+SINE_TERMS = {32: 4, 64: 8}
 ERF_TERMS = {32: 8, 64: 21}
 ERF_REACH = {32: 4.0, 64: 6.0}  # from here on it rounds to 1
 
@@ -43,7 +46,7 @@ def in_parts(constant: Decimal, digits: int, count: int) -> list[float]:
     with localcontext(prec=DIGITS):
         for _ in range(count - 1):
             fraction, exponent = math.frexp(constant)
-            parts.append(math.ldexp(round(math.ldexp(fraction, digits)), exponent - digits))
+            parts.append(math.ldexp(int(math.ldexp(fraction, digits)), exponent - digits))
             constant -= Decimal(parts[-1])
     return [*parts, float(constant)]
 
@@ -185,10 +188,42 @@ def _with_poles(x: Term, logarithm: Term) -> Term:
     return logarithm.unless(x.test("ule", 0), math.nan).unless(x.test("oeq", 0), -math.inf)
 
 
+# Sine and cosine: x = n pi + r, so sin(x) is sin(r) if n is even and -sin(r) if it is odd
+
+
+def sin(x: Term) -> Term:
+    n = nearest_whole(x * (1 / math.pi))
+    return _sine_past(x, n.number, n.bits)
+
+
+def cos(x: Term) -> Term:
+    """It is sin(x + pi / 2), where the sum is never rounded."""
+    n = nearest_whole(x * (1 / math.pi) + 0.5)
+    return _sine_past(x, n.number - 0.5, n.bits)
+
+
+def _sine_past(x: Term, half_turns: Term, parity: Term) -> Term:
+    r = x
+    for part in in_parts(PI, x.format.precision // 2, 3):
+        r -= half_turns * part
+    tail = fit(sine_tail, 0, LARGEST_ANGLE**2, SINE_TERMS[x.element.width])
+    sine = (r * (r * r).polynomial((1, *tail))).at_least(-1).at_most(1)
+    return x.from_bits(sine.bits() ^ parity << x.element.width - 1)
+
+
 # Powers
 
 
-def power(x: Term, exponent: float) -> Term:
+def powf(x: Term, y: Term) -> Term:
+    """exp(y log |x|), with C's rules for the sign and for 0 times infinity."""
+    size = x.math("absf")
+    result = exp(y * log(size)).unless(y.test("oeq", 0) | size.test("oeq", 1), 1)
+    is_odd = (y * 0.5).test("one", (y * 0.5).math("trunc")) & y.test("oeq", y.math("trunc"))
+    is_complex = x.test("olt", 0) & x.test("ogt", -math.inf) & y.test("une", y.math("trunc"))
+    return result.unless(is_odd, result.math("copysign", x)).unless(is_complex, math.nan)
+
+
+def small_power(x: Term, exponent: float) -> Term:
     """For an exponent that is a multiple of a half."""
     whole, fraction = divmod(abs(exponent), 1)
     result = x.math("sqrt") if fraction else x.like(1)

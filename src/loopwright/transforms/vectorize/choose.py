@@ -65,7 +65,7 @@ def vectorize_if_legal(lanes: Lanes, memory: MemoryModel, options: VectorOptions
     refusal = check_lanes(lanes) or _check_axis(lanes, options.axis)
     if refusal := refusal or _check_memory(loop, memory, options.width, action):
         raise ScheduleError(action, refusal)
-    widen_loop(lanes, options.width, Facts(), [each.kind for each in found if each])
+    widen_loop(lanes, options.width, Facts(), [each for each in found if each])
 
 
 def _check_axis(lanes: Lanes, axis: int | None) -> Refusal | None:

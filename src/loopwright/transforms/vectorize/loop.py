@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from loopwright.analysis.carried import reduction_in
+from loopwright.analysis.carried import Reduction, reduction_in
 from loopwright.analysis.domain import Facts
 from loopwright.dialects import affine, arith, vector
 from loopwright.dialects.affine.counter import extreme
@@ -39,14 +39,14 @@ def vectorize_loop(loop: affine.For, width: int, facts: Facts) -> None:
     refusal = Refusal("it carries a value", loop.location) if None in found else check_lanes(lanes)
     if refusal:
         raise ScheduleError(f"vectorize {loop.iv.name}", refusal)
-    widen_loop(lanes, width, facts, [each.kind for each in found if each])
+    widen_loop(lanes, width, facts, [each for each in found if each])
 
 
-def widen_loop(lanes: Lanes, width: int, facts: Facts, reductions: Sequence[str] = ()) -> None:
+def widen_loop(lanes: Lanes, width: int, facts: Facts, reductions: Sequence[Reduction]) -> None:
     """The rewrite itself. Each lane gathers its share of the carried values' `reductions`."""
     loop, builder = lanes.loop, Builder.before(lanes.loop)
     partials = []
-    for kind, init in zip(reductions, loop.inits, strict=True):
+    for (kind, _), init in zip(reductions, loop.inits, strict=True):
         lane, type_ = partial_start(builder, kind, init), VectorType((width,), init.type)
         partials.append(builder.add(vector.Broadcast.build(type_, lane)).result)
     start, (lower, _) = only_group(loop, width, facts), linear_bounds(loop)
@@ -64,12 +64,13 @@ def widen_loop(lanes: Lanes, width: int, facts: Facts, reductions: Sequence[str]
     loop.replace([builder.add(_total(*parts)).result for parts in totals])
 
 
-def _total(kind: str, partials: Value, init: Value) -> Operation:
+def _total(reduction: Reduction, partials: Value, init: Value) -> Operation:
+    kind, steps = reduction
     words = FLOAT_COMBINERS if isinstance(init.type, FloatType) else INTEGER_COMBINERS
     (word,) = (word for word, name in words.items() if f"arith.{name}" == arith_op(kind))
     total = vector.Reduction.build(word, partials, init)
-    if kind in ("addf", "mulf"):  # or else the lanes would be taken one after another
-        total.properties["fastmath"] = FastMath(["reassoc"])
+    flags = [step.fastmath for step in steps if isinstance(step, arith.Elementwise)]
+    total.properties["fastmath"] = FastMath(frozenset.intersection(*flags))
     return total
 
 

@@ -18,6 +18,7 @@ from ..values import UnsupportedError, kind_of, number
 from ..writer import Operand, Writer, listed, zero
 
 # Not nnan and ninf: LLVM punishes breaking those with poison, which could get past a bounds check.
+# Only minima and maxima get nnan, which makes them one instruction, and their results are frozen.
 _PERMISSIONS = ("reassoc", "nsz", "arcp", "contract", "afn")
 
 _INSTRUCTIONS = {f"arith.{name}f": f"f{name}" for name in ("add", "sub", "mul", "div", "rem")}
@@ -38,8 +39,9 @@ _INTRINSICS = {
 FUNCTIONS = frozenset([*_INSTRUCTIONS, *_INTRINSICS, *LIBM_NAMES])
 
 
-def flags_of(names: frozenset[str]) -> str:
-    return " ".join(flag for flag in _PERMISSIONS if flag in names)
+def flags_of(names: frozenset[str], function: str = "") -> str:
+    is_extreme = function.startswith(("arith.min", "arith.max"))
+    return " ".join(flag for flag in (*_PERMISSIONS, *["nnan"] * is_extreme) if flag in names)
 
 
 def compute(code: Translator, name: str, operands: Sequence[Operand], flags: str = "") -> Operand:
@@ -55,6 +57,8 @@ def compute(code: Translator, name: str, operands: Sequence[Operand], flags: str
         result = code.binary(f"{_INSTRUCTIONS[name]} {flags}", *wide)
     elif name in _INTRINSICS:
         result = code.emit(kind, f"call {flags} {kind} @llvm.{_INTRINSICS[name]}({listed(wide)})")
+        if "nnan" in flags:
+            result = code.emit(kind, f"freeze {result}")
     else:
         result = call_libm(code, LIBM_NAMES[name] + "f" * (kind.scalar == "f32"), wide)
     return convert(code, result, scalar)
@@ -227,21 +231,12 @@ def _sine_and_cosine(code: Translator, op: arith.Elementwise) -> list[Operand]:
 
 
 def _function(code: Translator, op: arith.Elementwise) -> Operand:
-    return compute(code, op.name, list(map(code.operand, op.operands)), flags_of(op.fastmath))
-
-
-def _extreme(code: Translator, op: arith.Elementwise) -> Operand:
-    """With no care for NaN it is one instruction. `freeze` keeps a NaN from giving poison."""
-    if "nnan" not in op.fastmath:
-        return _function(code, op)
     operands = list(map(code.operand, op.operands))
-    result = compute(code, op.name, operands, f"nnan {flags_of(op.fastmath)}")
-    return code.emit(result.kind, f"freeze {result}")
+    return compute(code, op.name, operands, flags_of(op.fastmath, op.name))
 
 
 RULES: dict[str, Rule] = {
     **dict.fromkeys(FUNCTIONS, _function),
-    **{name: _extreme for name in _INTRINSICS if name.startswith("arith.")},
     **dict.fromkeys(("arith.extf", "arith.truncf"), _change_format),
     **dict.fromkeys(("arith.sitofp", "arith.uitofp"), _from_integer),
     **dict.fromkeys(("arith.fptosi", "arith.fptoui"), _to_integer),

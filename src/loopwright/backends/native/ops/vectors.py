@@ -160,7 +160,7 @@ def _step(code: Translator, op: Operation) -> Operand:
 
 def _reduce(code: Translator, op: vector.Reduction) -> Operand:
     value, *start = map(code.operand, op.operands)
-    name, flags = op.combiner, flags_of(op.fastmath)
+    name, flags = op.combiner, flags_of(op.fastmath, op.combiner)
     if name not in ("arith.addf", "arith.mulf") or "reassoc" in flags:
         while (lanes := value.kind.lanes) % 2 == 0:  # the order is free, so fold it in halves
             low, high = (code.shuffle(range(at, at + lanes // 2), value) for at in (0, lanes // 2))
