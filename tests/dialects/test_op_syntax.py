@@ -7,6 +7,7 @@ import pytest
 from oracles import mlir_opt
 
 from loopwright.dialects import arith, math, memref, parse, to_text, vector
+from loopwright.ir.attributes import UnitAttr
 from loopwright.ir.types import F32
 
 FOLDER = Path(__file__).parent / "programs"
@@ -66,3 +67,11 @@ def test_equal_flags_give_equal_properties():
     assert first.properties == second.properties
     assert first.fastmath == {"nnan", "nsz"}
     assert not second.attributes
+
+
+@pytest.mark.parametrize("name", ["memref.mlir", "linalg.mlir"])
+def test_mlir_opt_reads_an_attribute_on_any_op(name):
+    module = parse((FOLDER / name).read_text())
+    for op in module.walk()[1:]:
+        op.attributes["mark"] = UnitAttr()
+    assert mlir_opt(to_text(module), GENERIC).count("mark") == len(module.walk()) - 1

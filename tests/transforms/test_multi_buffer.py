@@ -60,6 +60,12 @@ def test_iterations_take_turns_with_the_copies(body):
         assert outcome(after, arguments(*sizes)) == outcome(before, arguments(*sizes))
 
 
+def test_a_buffer_with_no_elements_is_refused():
+    module = parse(function("%t = memref.alloc() : memref<0xf64>\n" + loop("")))
+    with pytest.raises(ScheduleError, match="no elements"):
+        rewrite(module)
+
+
 def test_a_buffer_may_have_a_run_time_size():
     body = "%size = arith.constant 24 : index\n%t = memref.alloc(%size) : memref<?xf64>\n"
     body += loop(fill() + use()).replace("%t[%j] : !R", "%t[%j] : memref<?xf64>")

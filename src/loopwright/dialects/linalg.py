@@ -121,6 +121,11 @@ class Generic(Op):
 class Yield(Terminator):
     __slots__ = ()
 
+    @property
+    def fits_custom_form(self) -> bool:
+        """mlir-opt 22 cannot read attributes where other terminators have them."""
+        return not self.attributes
+
     def verify(self) -> None:
         is_inside = self.parent and self.parent.name.startswith("linalg.")
         self.require(is_inside, "expects its parent to be an op of linalg")

@@ -61,6 +61,8 @@ def check_confined(loop: ForLoop, buffer: Value) -> Refusal | None:
     allocation = buffer.op
     if not isinstance(allocation, memref.Allocation) or type_of(buffer).layout:
         return Refusal("it is not a local buffer with the default layout", loop.location)
+    if 0 in type_of(buffer).shape:
+        return Refusal("it has no elements", allocation.location)
     if loop.contains(allocation) and (allocation.parent is not loop or allocation.sizes):
         return Refusal("its allocation cannot move ahead of the loop", allocation.location)
     for view in _views(buffer):

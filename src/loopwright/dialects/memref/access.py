@@ -123,6 +123,11 @@ class Prefetch(Indexed):
     cache = Choice(("instr", "data"), I1, key="isDataCache")
     syntax = " $memref[$indices], $intent, locality<$locality>, $cache attributes : type(memref)"
 
+    @property
+    def fits_custom_form(self) -> bool:
+        """mlir-opt 22 cannot read attributes in this op's custom form."""
+        return not self.attributes
+
     def verify(self) -> None:
         super().verify()
         self.require(self.locality in range(4), "locality must be from 0 to 3")

@@ -88,6 +88,11 @@ class DmaStart(Op):
         types = printer.types_of(place.memref for place in (source, target, tag))
         return f" {', '.join(parts)}{printer.attributes(self)} : {types}"
 
+    @property
+    def fits_custom_form(self) -> bool:
+        """mlir-opt 22 cannot read attributes in this op's custom form."""
+        return not self.attributes
+
     def verify(self) -> None:
         source, target, length, tag, striding = self.transfer
         self.require_indices([*source.indices, *target.indices, *tag.indices])

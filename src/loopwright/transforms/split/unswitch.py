@@ -77,7 +77,7 @@ def _unswitch(invariants: Invariants, branch: Conditional) -> list[Operation]:
             assume(version, condition, truth)
             continue
         for op in list(ops_within(version)):
-            if isinstance(op, affine.If) and op.constraints == condition and version.contains(op):
+            if isinstance(op, affine.If) and version.contains(op) and op.constraints == condition:
                 decide_constraints(op, [truth])
     otherwise = versions[1].block
     assert otherwise
