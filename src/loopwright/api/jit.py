@@ -121,7 +121,7 @@ class JitFunction(Schedulable):
         except CompileError:
             return  # the guess was wrong, or else the first call will say this too
         except ScheduleError as error:
-            if error.refusal.dependence and not self._known_kinds and self._suits_integers():
+            if not self._known_kinds and self._suits_integers():
                 error.add_help("it is legal for integers; annotate the arrays, or call it first")
             raise
 

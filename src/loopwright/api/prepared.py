@@ -15,7 +15,7 @@ from loopwright.backends.native.interface import Interface
 from loopwright.backends.native.kernel import Kernel
 from loopwright.dialects import builtin, func
 from loopwright.ir.diagnostics import Diagnostic, UsageError
-from loopwright.targets.cpu import Cpu, host_cpu
+from loopwright.targets.cpu import host_cpu
 from loopwright.transforms.loop_names import name_loops
 from loopwright.transforms.refusal import ScheduleError
 
@@ -98,12 +98,12 @@ class Prepared:
                 unwrap_subscripts(module)
         return module
 
-    def options(self, cpu: Cpu | None = None) -> Options:
+    def options(self) -> Options:
         from loopwright.optimizer.driver import Options
 
         steps = self.recipe.steps if self.recipe.optimize else ()
         schedules = {} if steps is None else {self.source.symbol: steps}
-        return Options(cpu, self.threads, self.recipe.fast_math, schedules=schedules)
+        return Options(None, self.threads, self.recipe.fast_math, schedules=schedules)
 
     @_stage
     def records(self) -> list[FunctionRecord]:
@@ -121,12 +121,12 @@ class Prepared:
         """The entry's."""
         return next(each for each in self.records() if each.function.symbol == self.source.symbol)
 
-    def rehearse(self, cpu: Cpu | None = None) -> FunctionRecord:
-        """Take the recipe's steps, of which all but the last are known to be legal. No code results."""
+    def rehearse(self) -> FunctionRecord:
+        """Check the recipe's last step, given that the others are legal. No code results."""
         from loopwright.optimizer.driver import compile_module
 
         with COMPILING:
-            (record,) = compile_module(self.input(), self.options(cpu), is_trial=True)
+            (record,) = compile_module(self.input(), self.options(), is_trial=True)
         return record
 
     @property

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 class Schedulable(StepMethods):
-    """A function is a value: no method changes it. Until it has a step, the optimizer has its way."""
+    """A function is a value: no method changes it. Until it has a step, the optimizer decides."""
 
     recipe: Recipe
 
@@ -61,7 +61,7 @@ class Schedulable(StepMethods):
         from .tuning.tune import tune
 
         steps = tune(*self._bind(arguments, keywords), seconds)
-        return self._with(self.recipe.following(steps))
+        return self if steps is None else self._with(self.recipe.following(steps))
 
     @property
     def _steps(self) -> tuple[Step | Directive, ...]:

@@ -1,4 +1,4 @@
-"""The transformations as methods. Each takes its parameters and its help from the function itself."""
+"""The transformations as methods. Each takes its parameters and its help from the function."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ MAX_NUMBER = 1 << 20  # so that products with loop bounds stay far from overflow
 
 
 class StepMethod:
-    """Stands for the function of its own name in a module of `transforms`, imported on first use."""
+    """Stands for the function of its own name in `transforms`, imported on first use."""
 
     def __init__(self, module: str) -> None:
         self.module = module

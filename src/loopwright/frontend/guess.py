@@ -1,4 +1,4 @@
-"""The kinds of a function's arguments before any call: from annotations, defaults and their uses."""
+"""The kinds of a function's arguments before any call: from annotations, defaults and uses."""
 
 from __future__ import annotations
 
@@ -39,7 +39,7 @@ def guess_kinds(definition: Definition, element: Number = FLOATS) -> tuple[Kind,
         use, number = uses.get(name, Use()), annotated.get(name)
         if use.rank and not isinstance(parameter.default, tuple | np.ndarray):
             held = number or (INTEGERS if use.is_integral else element)
-            kinds.append(ArrayKind(Number(held.dtype), use.rank))
+            kinds.append(ArrayKind.contiguous(Number(held.dtype), use.rank))
         elif parameter.default is not parameter.empty and not number:
             kinds.append(_kind_of(parameter.default))
         else:
@@ -95,14 +95,22 @@ class _Uses:
                 self._note(array, Use(len(sizes)))
             case ast.Assign([target], value):
                 for part, source in _pairs(target, value):
-                    if isinstance(part, ast.Name):
-                        self._note(source, self.uses.get(part.id, Use()))
+                    self._note(source, self._use(part))
+            case ast.Compare(left, _, [right]):
+                for one, other in (left, right), (right, left):
+                    if isinstance(one, ast.Name) and self._use(other).is_integral:
+                        self._note(one, Use(is_integral=True))
+            case ast.For(target, ast.Call(ast.Name("range"))):
+                self._note(target, Use(is_integral=True))
             case ast.For(target, ast.Name() | ast.Subscript() as array):
-                item = self.uses.get(ast.unparse(target), Use())
+                item = self._use(target)
                 self._note(array, Use(item.rank + 1, item.is_integral))
             case ast.Call(ast.Name(name) | ast.Attribute(attr=name), arguments):
                 for argument, use in zip(arguments, self._parameters(name), strict=False):
                     self._note(argument, use)
+
+    def _use(self, node: ast.expr) -> Use:
+        return self.uses.get(node.id, Use()) if isinstance(node, ast.Name) else Use()
 
     def _parameters(self, name: str) -> list[Use]:
         if name in _TAKE_INTEGERS:

@@ -86,6 +86,9 @@ class Agenda:
         assert record.after
         own = [loop.name for loop in loops(*record.after.body)]
         for name in step.loops:
+            if step.arguments.count(name) > 1:
+                refusal = Refusal(f"it names {name} twice", record.location)
+                raise ScheduleError(f"take the step {step}", refusal)
             if name in own:
                 continue
             if name in self.names and not any(each.startswith(f"{name}.") for each in own):

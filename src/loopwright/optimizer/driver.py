@@ -27,7 +27,7 @@ from loopwright.transforms.legalize import legalize
 from loopwright.transforms.loop_names import name_loops
 from loopwright.transforms.parallel import make_sequential
 from loopwright.transforms.refusal import Refusal, ScheduleError
-from loopwright.transforms.schedule import Directive, Attempt, Step, step_that_marked
+from loopwright.transforms.schedule import Attempt, Directive, Step, step_that_marked
 
 from . import cost
 from .agenda import Agenda

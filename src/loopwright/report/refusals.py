@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Iterator, Sequence
 from textwrap import indent
@@ -62,7 +63,7 @@ def _quote(marks: Sequence[_Mark]) -> Iterator[str]:
     for mark in marks:
         by_line.setdefault((mark.location.source.name, mark.location.line), []).append(mark)
     for (name, number), group in by_line.items():
-        yield f"{name}:{number}"
+        yield f"{name.removeprefix(os.path.join(os.getcwd(), ''))}:{number}"
         yield from (f"  {line}" for line in _underline(sorted(group, key=lambda m: m.location[1])))
 
 

@@ -56,7 +56,7 @@ def coalesce(nest: Nest, outer: str, inner: str) -> Nest:
 
 
 def split(nest: Nest, loop: str) -> Nest:
-    """Cut a loop's range where the conditions on its variable change, so that no piece tests them."""
+    """Cut a loop's range where conditions on its variable change, so that no piece tests them."""
     return _mark(nest, loop, "split", "split at its conditions", _split)
 
 

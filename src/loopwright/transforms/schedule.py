@@ -39,6 +39,11 @@ class Step:
         _, _, *others = inspect.signature(self.transformation).parameters
         return self.names[:1] if STATEMENT_PARAMETERS.intersection(others) else self.names
 
+    @property
+    def is_mark(self) -> bool:
+        """Whether it leaves the tree as it is, and changes only how one loop is written out."""
+        return self.transformation.__module__.endswith(MARKING_MODULES)
+
     def __repr__(self) -> str:
         """As a call of a method, with a keyword where an argument would be unclear without."""
         _, *parameters = inspect.signature(self.transformation).parameters.values()
@@ -93,8 +98,7 @@ def replay(nest: Nest, steps: Iterable[Step]) -> Nest:
 
 def step_that_marked(loop: str, steps: Sequence[Step]) -> Step | None:
     """A mark stays with a loop that later steps cut or copy, whose name then only grows."""
-    marks = [s for s in steps if s.transformation.__module__.endswith(MARKING_MODULES)]
-    fitting = (step for step in reversed(marks) if loop.startswith(step.names[0]))
+    fitting = (step for step in reversed(steps) if step.is_mark and loop.startswith(step.names[0]))
     return max(fitting, key=lambda step: len(step.names[0]), default=None)
 
 

@@ -12,6 +12,8 @@ from loopwright.analysis.nest import Mode, Nest
 from .refusal import Refusal, ScheduleError
 from .reorder import check_independent, require_positive
 
+MAX_WIDTH = 1024
+
 
 def parallelize(nest: Nest, loop: str) -> Nest:
     """Let threads share out a loop's iterations."""
@@ -45,6 +47,9 @@ def _mark(nest: Nest, loop: str, mode: Mode, action: str) -> Nest:
     old = nest.loop(loop)
     if mode.width is not None:
         require_positive(mode.width, "number of iterations", action, old)
+        if mode.width > MAX_WIDTH:
+            cause = f"at most {MAX_WIDTH} iterations can run side by side"
+            raise ScheduleError(action, Refusal(cause, old.location))
     if old.mode:
         raise ScheduleError(action, Refusal("it runs side by side already", old.location))
     if old.rewrite:

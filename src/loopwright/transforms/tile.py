@@ -14,19 +14,19 @@ from .reorder import require_positive
 from .sink import sink
 
 
-def strip_mine(nest: Nest, loop: str, size: int) -> Nest:
+def strip_mine(nest: Nest, loop: str, size: int, start: int = 0) -> Nest:
     """Cut a loop into tiles of `size` iterations. The order stays, so this is always legal.
 
     for i:              for i.outer:
         S(i)      ->        for i.inner in range(size):
-                                S(size * i.outer + i.inner)
+                                S(start + size * i.outer + i.inner)
     """
     old = nest.loop(loop)
     require_positive(size, "tile size", f"strip-mine {loop}", old)
     depth, names = nest.depth(old), nest.names()
 
     def retime(leaf: Leaf) -> Leaf:
-        count = leaf.times[depth] // old.step
+        count = (leaf.times[depth] - start) // old.step
         times = (*leaf.times[:depth], count // size, count % size, *leaf.times[depth + 1 :])
         return replace(leaf, times=times)
 
@@ -54,7 +54,10 @@ def tile(nest: Nest, sizes: Mapping[str, int]) -> Nest:
         outers.append(names.fresh(f"{loop}.outer"))
         inners.append(names.fresh(f"{loop}.inner"))
         nest = strip_mine(nest, loop, size)
-    return permute(nest, *outers, *inners)
+    try:
+        return permute(nest, *outers, *inners)
+    except ScheduleError as error:
+        raise ScheduleError(f"tile {' and '.join(sizes)}", error.refusal) from None
 
 
 def separate_full_tiles(nest: Nest, loop: str) -> Nest:

@@ -17,7 +17,7 @@ from loopwright.ir.linear import Constraint, Linear
 
 from .jam_plan import JamPlan, Run, check_jam
 from .refusal import Refusal, ScheduleError
-from .remainder import linear_bounds, only_group, peel_remainder
+from .remainder import check_growth, linear_bounds, only_group, peel_remainder
 from .unroll import promote_if_short
 
 
@@ -45,8 +45,8 @@ def jam_independent(loop: affine.For, factor: int, facts: Facts) -> None:
 
     Inner loops whose ranges vary are copied whole. A loop of one group at most becomes an `if`.
     """
-    if loop.inits:
-        refusal = Refusal("it carries a value", loop.location)
+    carrying = Refusal("it carries a value", loop.location) if loop.inits else None
+    if refusal := carrying or check_growth(loop, factor):
         raise ScheduleError(f"unroll and jam {loop.iv.name}", refusal)
     plan, start = JamPlan(loop, factor), only_group(loop, factor, facts)
     if start is None:

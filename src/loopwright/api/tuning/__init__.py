@@ -1,0 +1,1 @@
+"""Choosing a schedule by measurement."""
