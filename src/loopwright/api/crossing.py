@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from types import BuiltinFunctionType, FunctionType
 from typing import Any
 
@@ -14,14 +15,17 @@ from loopwright.frontend.items import (
     INT,
     ArrayKind,
     Constant,
+    Either,
+    Fit,
     Kind,
     Number,
     Unsupported,
     leaves,
     number_of,
+    types_of_kind,
 )
 from loopwright.frontend.source import Definition
-from loopwright.frontend.translate import array_kind
+from loopwright.frontend.translate import array_kind, unit_axis
 
 _STAND_FOR_THEMSELVES = (
     type(None),
@@ -32,6 +36,7 @@ _STAND_FOR_THEMSELVES = (
     BuiltinFunctionType,
     FunctionType,
 )
+_PLAIN = (np.ndarray, bool, int, float)
 _LEAST, _GREATEST = -(1 << 63), (1 << 63) - 1
 _ndarray = np.ndarray
 
@@ -42,7 +47,8 @@ def looks(arguments: Sequence[Any]) -> Hashable:
     for argument in arguments:
         type_ = type(argument)
         if type_ is _ndarray:
-            found += argument.dtype, argument.ndim, argument.flags.c_contiguous
+            layout = argument.flags.c_contiguous or (unit_axis(argument),)
+            found += argument.dtype, argument.ndim, layout
         else:
             found.append(None if type_ is int and not _LEAST <= argument <= _GREATEST else type_)
     return tuple(found)
@@ -53,15 +59,11 @@ def go_straight_in(arguments: Sequence[Any], kinds: Sequence[Kind]) -> bool:
     return (
         len(arguments) == len(kinds)
         and all(
-            type(argument) is np.ndarray
-            or (isinstance(kind, Number) and type(argument) is not np.bool_)
+            type(argument) in _PLAIN
+            or (isinstance(argument, np.number) and isinstance(kind, Number))
             for argument, kind in zip(arguments, kinds, strict=True)
         )
         and not any(isinstance(kind, tuple) for kind in kinds)
-        and all(
-            type(argument) in (np.ndarray, bool, int, float) or isinstance(argument, np.number)
-            for argument in arguments
-        )
     )
 
 
@@ -131,7 +133,9 @@ def result_builder(template: Any) -> Callable[[Any, Sequence[Any]], Any] | None:
     """From what the code returned, and the arguments, to the function's result, unless None."""
     if template == Constant(None):
         return None
-    is_single = sum(isinstance(kind, Number | ArrayKind) for kind in leaves(template)) == 1
+    is_single = (
+        sum(len([*types_of_kind(k)]) for k in leaves(template) if not isinstance(k, int)) == 1
+    )
     build = _builder(template)
     return lambda returned, given: build(iter((returned,) if is_single else returned or ()), given)
 
@@ -146,6 +150,8 @@ def _builder(template: Any) -> Callable[[Iterator[Any], Sequence[Any]], Any]:
             return lambda values, given: given[template]
         case Constant(value):
             return lambda values, given: value
+        case Either():
+            return partial(_either, template)
         case ArrayKind(element) if element.dtype.kind == "u":
             return lambda values, given: next(values).view(element.dtype)
         case Number(dtype) if dtype.kind == "u":
@@ -154,3 +160,13 @@ def _builder(template: Any) -> Callable[[Iterator[Any], Sequence[Any]], Any]:
             convert = bool if is_weak else dtype.type
             return lambda values, given: convert(next(values))
     return lambda values, given: next(values)
+
+
+def _either(kind: Either, values: Iterator[Any], given: Sequence[Any]) -> Any:
+    result = _builder(kind.common)(values, given)
+    for number, fit in kind.others:
+        holds = next(values)
+        exact = _builder(number)(values, given) if fit is Fit.ROUNDED else result
+        if holds:
+            result = number.dtype.type(exact).item() if number.is_weak else number.dtype.type(exact)
+    return result

@@ -10,6 +10,7 @@ import math
 import operator
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -30,6 +31,7 @@ from .items import (
     is_constant,
     require_number,
 )
+from .mixing import COMPARISONS, by_cases
 
 Rule = Callable[..., Value]  # from the code, the type and the operands
 
@@ -56,16 +58,13 @@ OPERATORS: dict[type[ast.AST], tuple[Callable[..., Any], np.ufunc]] = {
     ast.Gt: (operator.gt, np.greater),
     ast.GtE: (operator.ge, np.greater_equal),
 }
-COMPARISONS = {
-    np.equal: "eq",
-    np.not_equal: "ne",
-    np.less: "lt",
-    np.less_equal: "le",
-    np.greater: "gt",
-    np.greater_equal: "ge",
-}
 _KEEP_BOOLS = (np.bitwise_and, np.bitwise_or, np.bitwise_xor)
-_KEEP_NATURALS = (np.add, np.multiply, np.floor_divide, np.remainder)
+_KEEP_NATURALS: dict[np.ufunc, Callable[[list[bool]], bool]] = {  # given which operands are
+    **dict.fromkeys((np.add, np.multiply, np.floor_divide, np.right_shift), all),
+    np.bitwise_and: any,
+    np.remainder: operator.itemgetter(1),
+    np.absolute: lambda are_natural: True,
+}
 MAX_FOLDED_EXPONENT = 4096  # Python would take any time over a larger power or shift
 
 
@@ -86,9 +85,13 @@ def _is_huge(exponent: Item) -> bool:
 
 def python_result(code: Code, ufunc: np.ufunc, *items: Item) -> Scalar:
     """Like the ufunc, but Python's numbers alone give one of Python's."""
+    return by_cases(code, ufunc, partial(_python_result, code, ufunc), *items)
+
+
+def _python_result(code: Code, ufunc: np.ufunc, *items: Item) -> Scalar:
     kinds = list(map(require_number, items))
     if not all(kind.is_weak for kind in kinds):
-        return apply(code, ufunc, *items)
+        return _apply(code, ufunc, *items)
     is_reciprocal = ufunc is np.power and is_constant(items[1]) and items[1] < 0
     if FLOAT in kinds or ufunc is np.divide or is_reciprocal:
         kind = FLOAT
@@ -96,13 +99,18 @@ def python_result(code: Code, ufunc: np.ufunc, *items: Item) -> Scalar:
         kind = BOOL if INT not in kinds and ufunc in _KEEP_BOOLS else INT
     if ufunc in COMPARISONS:
         return Scalar(BOOL, _compare(code, COMPARISONS[ufunc], kind, *items))
-    stays_natural = kind == INT and ufunc in _KEEP_NATURALS and all(map(is_natural, items))
+    is_kept = kind == INT and ufunc in _KEEP_NATURALS
+    stays_natural = is_kept and _KEEP_NATURALS[ufunc](list(map(is_natural, items)))
     return Scalar(kind, _compute(code, ufunc, kind, items), stays_natural)
 
 
 def apply(code: Code, ufunc: np.ufunc, *items: Item) -> Scalar:
     if len(items) != ufunc.nin:
         raise Unsupported(f"np.{ufunc.__name__} takes {ufunc.nin} here, not {len(items)} arguments")
+    return by_cases(code, ufunc, partial(_apply, code, ufunc), *items)
+
+
+def _apply(code: Code, ufunc: np.ufunc, *items: Item) -> Scalar:
     kinds = list(map(require_number, items))
     is_mixed = not all(kind.is_weak for kind in kinds)
     given = [{INT: int, FLOAT: float}.get(k, k.dtype) if is_mixed else k.dtype for k in kinds]

@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial, reduce
 
-from loopwright.dialects import memref, scf
-from loopwright.ir.builder import Builder
-from loopwright.ir.core import Operation, Value
+from loopwright.dialects import scf
+from loopwright.ir.core import Value
 from loopwright.ir.types import INDEX
 
 from .arithmetic import operate
 from .code import Code, is_natural
-from .items import Array, ArrayKind, Item, Number, Scalar, Unsupported
+from .items import Array, Item, Scalar, Unsupported
 
 NO_SLICES = "slices of arrays are not supported; loop over the range, or slice outside the function"
 
@@ -64,12 +63,6 @@ def wrapped(code: Code, item: Item, size: Item) -> Value:
     return code.select(code.compare("ult", from_end, extent), from_end, index)
 
 
-def allocate(code: Code, element: Number, sizes: Sequence[Value]) -> Array:
-    """A new array, which reads as zeros."""
-    kind = ArrayKind(element, len(sizes))
-    return Array(kind, code.add(memref.Alloc.build(kind.type, sizes)).result, tuple(sizes))
-
-
 def fill(code: Code, array: Array, element: Callable[[tuple[Value, ...]], Item]) -> None:
     """Give each element the value that `element` finds for its subscripts."""
 
@@ -85,12 +78,3 @@ def fill(code: Code, array: Array, element: Callable[[tuple[Value, ...]], Item])
             code.add(scf.Yield.build())
 
     loop(())
-
-
-def free_local_arrays(function: Operation) -> None:
-    """Free each array at the end of the block that makes it, if it cannot leave that block."""
-    for op in function.walk():
-        if isinstance(op, memref.Alloc) and op.block:
-            uses = memref.Load | memref.Store | memref.Dim
-            if all(isinstance(user, uses) for user in op.result.users):
-                Builder.before(op.block.terminator).add(memref.Dealloc.build(op.result))

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import ChainMap
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial, reduce
 
 from loopwright.dialects import arith, memref
 from loopwright.dialects.registry import find_dialect
@@ -24,6 +25,7 @@ from .items import (
     Scalar,
     Unreal,
     Unsupported,
+    number_of,
     require_number,
 )
 
@@ -71,7 +73,7 @@ class Code:
         return self._once(op)
 
     def constant(self, number: float, type_: Type) -> Value:
-        key = repr(number), type_
+        key = repr(number + 0 if isinstance(number, bool) else number), type_
         if key not in self._constants:
             at_entry = Builder(self.entry, self.entry.first, self.location)
             self._constants[key] = arith.constant(at_entry, number, type_)
@@ -108,6 +110,11 @@ class Code:
             sizes.append((Builder.after(at_entry) if at_entry else self).add(dim).result)
         return Array(kind, value, tuple(sizes))
 
+    def allocate(self, element: Number, sizes: Sequence[Value]) -> Array:
+        """A new array, which reads as zeros."""
+        kind = ArrayKind.contiguous(element, len(sizes))
+        return Array(kind, self.add(memref.Alloc.build(kind.type, sizes)).result, tuple(sizes))
+
     def load(self, array: Array, indices: Sequence[Value]) -> Scalar:
         value = self._once(memref.Load.build(array.value, indices), self._stores)
         return Scalar(array.kind.element, value)
@@ -136,7 +143,30 @@ class Code:
         kind = require_number(item)
         if not isinstance(item, Scalar):
             return self._convert_constant(item, to)
-        value = item.value
+        value = self._convert_value(item.value, kind, to)
+        for case in item.others if to.dtype != kind.dtype else ():
+            if case.value:
+                exact = self._convert_value(case.value, case.number, to)
+                value = self.select(case.holds, exact, value)
+        return value
+
+    def has_type(self, item: Item, number: Number) -> Value:
+        """Whether a number is of that type on the path that was taken."""
+        flags = {c.number: c.holds for c in item.others} if isinstance(item, Scalar) else {}
+        if flags and number == item.kind:
+            return self.op("xori", reduce(partial(self.op, "ori"), flags.values()), self.true)
+        return flags.get(number) or self.constant(int(number_of(item) == number), I1)
+
+    def viewed_as(self, item: Scalar, number: Number) -> Scalar:
+        """The scalar, where it is known to have that type."""
+        exact = next((case.value for case in item.others if case.number == number), None)
+        return Scalar(number, exact or self._convert_value(item.value, item.kind, number))
+
+    @property
+    def true(self) -> Value:
+        return self.constant(1, I1)
+
+    def _convert_value(self, value: Value, kind: Number, to: Number) -> Value:
         if value.type == to.type:
             return value
         if to.is_bool:
@@ -144,8 +174,11 @@ class Code:
         if kind.is_float and to.is_float:
             return self.op("extf" if kind.width < to.width else "truncf", value, to=to.type)
         if kind.is_float:
-            name = "fptoui" if to.dtype == "uint64" else "fptosi"
-            return self.resize(self.op(name, value, to=I64), to.type, is_signed=True)
+            whole = self.op("fptosi", value, to=I64)
+            if to.dtype == "uint64":  # negative numbers wrap, as they do for the narrower types
+                is_large = self.compare("ogt", value, 0)
+                whole = self.select(is_large, self.op("fptoui", value, to=I64), whole)
+            return self.resize(whole, to.type, is_signed=True)
         if to.is_float:
             value = self.resize(value, I64, is_signed=True) if kind == INT else value
             return self.op("sitofp" if kind.is_signed else "uitofp", value, to=to.type)

@@ -131,11 +131,10 @@ class Expressions:
 
     def _outer(self, name: str) -> Item:
         capture = self.definition.capture(name)
-        if capture.value is not MISSING:
-            return self.program.adopt(capture.value, name, capture)
-        if not hasattr(builtins, name):
+        value = getattr(builtins, name, MISSING) if capture.value is MISSING else capture.value
+        if value is MISSING:
             raise Unsupported(f"'{name}' is not defined")
-        return getattr(builtins, name)
+        return self.program.adopt(value, name, capture)
 
     def _attribute(self, owner: Item, name: str) -> Item:
         if isinstance(owner, Scalar | Array):

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from enum import IntEnum
 from typing import Any
 
 import numpy as np
@@ -71,17 +72,41 @@ def is_supported(dtype: Dtype) -> bool:
     return dtype.kind in "biuf" and dtype.itemsize <= 8 and dtype.isnative
 
 
+class Fit(IntEnum):
+    """What becomes of a number when it is converted to the common type of an `Either`."""
+
+    ZERO = 0
+    EXACT = 1
+    ROUNDED = 2
+
+
+@dataclass(frozen=True, slots=True)
+class Either:
+    """The kind of a number whose type depends on the path taken. See `mixing.py`."""
+
+    common: Number
+    others: tuple[tuple[Number, Fit], ...]
+
+    def __str__(self) -> str:
+        return " or ".join(map(str, [self.common, *dict(self.others)]))
+
+
 @dataclass(frozen=True, slots=True)
 class ArrayKind:
     element: Number
     rank: int
-    is_contiguous: bool = True
+    is_contiguous: bool
+    unit_axis: int | None  # along which elements are neighbours
+
+    @staticmethod
+    def contiguous(element: Number, rank: int) -> ArrayKind:
+        return ArrayKind(element, rank, True, rank - 1)
 
     @property
     def type(self) -> MemRefType:
-        unknown = (None,) * self.rank
-        layout = None if self.is_contiguous else StridedLayout(unknown, None)
-        return MemRefType(unknown, self.element.type, layout)
+        strides = tuple(1 if axis == self.unit_axis else None for axis in range(self.rank))
+        layout = None if self.is_contiguous else StridedLayout(strides, None)
+        return MemRefType((None,) * self.rank, self.element.type, layout)
 
     def __str__(self) -> str:
         return f"a {self.rank}-dimensional array of {self.element.dtype.name}"
@@ -94,7 +119,8 @@ class Constant:
     value: Any
 
     def _key(self) -> object:
-        return (type(self.value), repr(self.value)) if number_of(self.value) else id(self.value)
+        is_value = number_of(self.value) or isinstance(self.value, str | np.dtype)
+        return (type(self.value), repr(self.value)) if is_value else id(self.value)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Constant) and self._key() == other._key()
@@ -107,8 +133,18 @@ class Constant:
         return repr(self.value) if is_plain else f"a {type(self.value).__name__}"
 
 
-Kind = Number | ArrayKind | Constant | tuple["Kind", ...]
+Kind = Number | Either | ArrayKind | Constant | tuple["Kind", ...]
 UNBOUND = Constant(object())  # the kind of a variable that has no value yet
+
+
+@dataclass(frozen=True, slots=True)
+class Case:
+    """Another type that a scalar may really have."""
+
+    number: Number
+    fit: Fit
+    holds: Value
+    value: Value | None = None  # if it is rounded
 
 
 @dataclass(frozen=True, slots=True)
@@ -116,6 +152,7 @@ class Scalar:
     kind: Number
     value: Value
     is_natural: bool = False  # plainly not negative, so as a subscript it does not wrap round
+    others: tuple[Case, ...] = ()  # at most one holds
 
 
 @dataclass(frozen=True, slots=True)
@@ -168,6 +205,9 @@ def require_number(item: Item) -> Number:
 def kind_of(item: Item) -> Kind:
     if isinstance(item, tuple):
         return tuple(map(kind_of, item))
+    if isinstance(item, Scalar) and item.others:
+        others = sorted(((case.number, case.fit) for case in item.others), key=str)
+        return Either(item.kind, tuple(others))
     return item.kind if isinstance(item, Scalar | Array) else Constant(item)
 
 
@@ -175,27 +215,12 @@ def describe(kind: Kind) -> str:
     return f"a tuple of {len(kind)}" if isinstance(kind, tuple) else str(kind)
 
 
-def join(first: Kind, second: Kind) -> Kind | None:
-    """The one kind for what may be either, where two paths meet."""
-    if first == second or UNBOUND in (first, second):
-        return second if first == UNBOUND else first
-    if isinstance(first, tuple) and isinstance(second, tuple) and len(first) == len(second):
-        parts = [part for part in map(join, first, second) if part is not None]
-        return tuple(parts) if len(parts) == len(first) else None
-    if isinstance(first, ArrayKind) and isinstance(second, ArrayKind):
-        is_alike = (first.element, first.rank) == (second.element, second.rank)
-        return ArrayKind(first.element, first.rank, is_contiguous=False) if is_alike else None
-    return _join_numbers(first, second) or _join_numbers(second, first)
-
-
-def _join_numbers(first: Kind, second: Kind) -> Number | None:
-    """NumPy's promotion, unless that would cut a Python int short. A weak `second` is declined."""
-    a, b = (number_of(k.value) if isinstance(k, Constant) else k for k in (first, second))
-    if not (isinstance(a, Number) and isinstance(b, Number)) or (b.is_weak and not a.is_weak):
-        return None
-    if a.is_weak and not b.is_weak:
-        if a == INT and b.width < 64 and not b.is_float:
-            fits = isinstance(first, Constant) and b.holds(first.value) and not b.is_bool
-            return b if fits else INT
-        return Number(np.result_type(a.dtype.type(0).item(), b.dtype))
-    return Number(np.result_type(a.dtype, b.dtype), a.is_weak)
+def types_of_kind(kind: Kind) -> Iterator[Type]:
+    """The values that it takes to hold an item."""
+    for leaf in leaves(kind):
+        if isinstance(leaf, Either):
+            yield leaf.common.type
+            for number, fit in leaf.others:
+                yield from (I1, number.type) if fit is Fit.ROUNDED else (I1,)
+        elif not isinstance(leaf, Constant):
+            yield leaf.type

@@ -7,6 +7,7 @@ import inspect
 import math
 from collections.abc import Callable, Hashable
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial, reduce
 from typing import Any
 
@@ -14,7 +15,7 @@ import numpy as np
 
 from . import arrays, sequences
 from .arithmetic import UFUNCS, apply, operate, python_result
-from .code import Code
+from .code import Code, is_natural
 from .items import (
     BOOL,
     FLOAT,
@@ -29,7 +30,6 @@ from .items import (
     describe,
     is_constant,
     is_supported,
-    join,
     kind_of,
     number_of,
     require_number,
@@ -80,11 +80,16 @@ def _extreme(beats: type[ast.cmpop], integer_op: str) -> Rule:
     """Python's min or max: of equals the first, and no special care for NaN."""
 
     def pair(code: Code, best: Item, rival: Item) -> Item:
-        kind = join(kind_of(best), kind_of(rival))
-        if isinstance(kind, Number) and not kind.is_float and kind.dtype != "uint64":
-            name = integer_op + ("si" if kind.is_signed else "ui")
-            return Scalar(kind, code.op(name, code.convert(best, kind), code.convert(rival, kind)))
-        return choose(code, operate(code, beats, rival, best), lambda: rival, lambda: best)
+        winner = choose(code, operate(code, beats, rival, best), lambda: rival, lambda: best)
+        if not isinstance(winner, Scalar) or (kind := winner.kind).is_float:
+            return winner
+        if any(case.value for case in winner.others) or winner is best or winner is rival:
+            return winner
+        # The same value, in the form in which analyses read the bound of a loop
+        name = integer_op + ("si" if kind.is_signed else "ui")
+        value = code.op(name, code.convert(best, kind), code.convert(rival, kind))
+        stays_natural = (any if integer_op == "max" else all)(map(is_natural, (best, rival)))
+        return replace(winner, value=value, is_natural=stays_natural)
 
     def rule(code: Code, first: Item, /, *others: Item) -> Item:
         if not (others or (isinstance(first, tuple) and first)):
@@ -96,8 +101,8 @@ def _extreme(beats: type[ast.cmpop], integer_op: str) -> Rule:
 
 def _to_whole(name: str) -> Rule:
     def rule(code: Code, x: Item, /) -> Scalar:
-        if (kind := require_number(x)).is_float:
-            x = Scalar(kind, code.op(f"math.{name}", code.convert(x, kind)))
+        if require_number(x).is_float:
+            x = Scalar(FLOAT, code.op(f"math.{name}", code.convert(x, FLOAT)))
         return code.cast(x, INT)
 
     return rule
@@ -171,7 +176,7 @@ def _or(given: Item, default: Item) -> Item:
 def _full(code: Code, shape: Item, fill_value: Item, dtype: Item = None) -> Array:
     element = _element(_or(dtype, require_number(fill_value).dtype))
     extents = shape if isinstance(shape, tuple) else (shape,)
-    array = arrays.allocate(code, element, [code.index(extent, "a size") for extent in extents])
+    array = code.allocate(element, [code.index(extent, "a size") for extent in extents])
     if not (isinstance(fill_value, int) and fill_value == 0):
         arrays.fill(code, array, lambda indices: fill_value)
     return array

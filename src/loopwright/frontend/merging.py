@@ -11,24 +11,27 @@ from loopwright.dialects.math import CALLS
 from loopwright.ir.core import Block, Value
 from loopwright.ir.types import INDEX, MemRefType, Type
 
-from . import arrays
 from .code import Code
 from .items import (
     UNBOUND,
     ArrayKind,
+    Case,
     Constant,
+    Either,
+    Fit,
     Item,
     Kind,
     Number,
     Scalar,
     Unsupported,
     describe,
-    join,
     kind_of,
-    leaves,
+    require_number,
+    types_of_kind,
 )
+from .joining import join
 
-MAX_SPECULATED_OPS = 12  # a branch with no more, and no effects, always runs, so loops vectorize
+MAX_SPECULATED_OPS = 24  # a branch with no more, and no effects, always runs, so loops vectorize
 RESULT = ".result"  # the variable that holds what a function returns
 
 Variables = dict[str, Item]
@@ -52,7 +55,7 @@ def join_all(first: Mapping[str, Kind], second: Mapping[str, Kind]) -> dict[str,
 
 
 def types_for(kinds: Mapping[str, Kind]) -> list[Type]:
-    return [kind.type for kind in leaves((*kinds.values(),)) if not isinstance(kind, Constant)]
+    return list(types_of_kind((*kinds.values(),)))
 
 
 def flatten(code: Code, variables: Variables, kinds: Mapping[str, Kind]) -> list[Value]:
@@ -67,16 +70,33 @@ def _parts(code: Code, item: Item, kind: Kind) -> Iterator[Value]:
             yield from _parts(code, item if is_unbound else item[position], part)
     elif isinstance(kind, Number):
         yield code.convert(0 if is_unbound else item, kind)
+    elif isinstance(kind, Either):
+        yield from _cases(code, kind.common.dtype.type(0) if is_unbound else item, kind)
     elif isinstance(kind, ArrayKind):
         if is_unbound:
-            item = arrays.allocate(code, kind.element, [code.constant(0, INDEX)] * kind.rank)
+            item = code.allocate(kind.element, [code.constant(0, INDEX)] * kind.rank)
         if item.row:
             raise Unsupported("a row cannot outlive its loop or branch, or be returned; copy() it")
         is_same = item.kind == kind
         yield item.value if is_same else code.add(memref.Cast.build(item.value, kind.type)).result
 
 
+def _cases(code: Code, item: Item, kind: Either) -> Iterator[Value]:
+    if not isinstance(item, Scalar) and not kind.common.holds(item):  # which is no error here
+        item = code.cast(item, require_number(item))
+    yield code.convert(item, kind.common)
+    for number, fit in kind.others:
+        yield code.has_type(item, number)
+        if fit is Fit.ROUNDED and isinstance(item, Scalar):
+            yield code.viewed_as(item, number).value
+        elif fit is Fit.ROUNDED:
+            yield code.convert(item if require_number(item) == number else 0, number)
+
+
 def unflatten(code: Code, values: Iterator[Value], kinds: Mapping[str, Kind]) -> Variables:
+    def case(number: Number, fit: Fit) -> Case:
+        return Case(number, fit, next(values), next(values) if fit is Fit.ROUNDED else None)
+
     def item(name: str, kind: Kind) -> Item:
         if isinstance(kind, tuple):
             return tuple(item(name, part) for part in kind)
@@ -84,6 +104,8 @@ def unflatten(code: Code, values: Iterator[Value], kinds: Mapping[str, Kind]) ->
             return kind.value
         value = next(values)
         give_name(value, name)
+        if isinstance(kind, Either):
+            return Scalar(kind.common, value, others=tuple(case(*each) for each in kind.others))
         return Scalar(kind, value) if isinstance(kind, Number) else code.array(kind, value)
 
     return {name: item(name, kind) for name, kind in kinds.items()}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import inspect
+import linecache
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import cached_property, lru_cache
@@ -52,7 +53,7 @@ class Definition:
             raise UsageError(f"lw.jit takes a Python function, not {kind}; give options by keyword")
         self.function = function
         self.name = function.__code__.co_name
-        self.source = Source(text or _read(function.__code__), function.__code__.co_filename)
+        self.source = Source(text or _read(function), function.__code__.co_filename)
         self.closure = _Closure(function)
 
     @cached_property
@@ -102,9 +103,13 @@ class Definition:
         return Capture(namespace, name, namespace.get(name, MISSING))
 
 
-def _read(code: CodeType) -> str:
-    with suppress(OSError):
-        return "".join(inspect.findsource(code)[0])
+def _read(function: FunctionType) -> str:
+    code = function.__code__
+    linecache.checkcache(code.co_filename)
+    if lines := linecache.getlines(code.co_filename, function.__globals__):
+        return "".join(lines)
+    with suppress(OSError):  # slower, but it knows where the newer REPLs keep their input
+        return "".join(inspect.findsource(function)[0])
     raise CompileError(
         f"cannot read the source of {code.co_name}; define it in a file, in a notebook, "
         "or in the REPL of Python 3.13 or later"

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import ast
 import builtins
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 
 from loopwright.dialects import scf
-from loopwright.dialects.base import types_of
 from loopwright.ir.core import Block, Operation, Region, Value
-from loopwright.ir.types import INDEX
+from loopwright.ir.types import I1, INDEX
 
 from . import arrays, sequences
 from .arithmetic import operate
@@ -22,7 +21,6 @@ from .merging import (
     RESULT,
     Variables,
     branch,
-    choose,
     flatten,
     give_name,
     join_all,
@@ -178,7 +176,19 @@ class Statements(Expressions):
                 break
             op.erase()
             self.variables, kinds = before, found
-        self.variables = before | unflatten(self.code, iter(op.results), kinds)
+        self.variables = before | unflatten(self.code, self._results(op), kinds)
+
+    def _results(self, op: Operation) -> Iterator[Value]:
+        """A flag that every iteration sets alike need not be carried to be known afterwards."""
+        if not isinstance(op, scf.For):
+            yield from op.results
+            return
+        lower, upper, _, *inits = op.operands
+        for result, init, last in zip(op.results, inits, op.body.terminator.operands, strict=True):
+            if last.type == I1 and not op.defines(last):
+                yield self.code.select(self.code.compare("slt", lower, upper), last, init)
+            else:
+                yield result
 
     def _for(
         self, node: Loop, walk: Walk | None, inits: list[Value], kinds: Kinds, iterate: Iterate

@@ -13,12 +13,13 @@ from loopwright.ir.core import Block, Region
 from loopwright.ir.diagnostics import CompileError, note
 from loopwright.ir.types import FunctionType
 
-from . import arrays
 from .code import Code
 from .items import (
     Array,
     ArrayKind,
     Constant,
+    Either,
+    Fit,
     Item,
     Kind,
     Number,
@@ -27,7 +28,9 @@ from .items import (
     is_supported,
     kind_of,
     leaves,
+    types_of_kind,
 )
+from .lifetimes import free_arrays
 from .merging import RESULT, flatten, unflatten
 from .source import Capture, Definition
 from .statements import Statements
@@ -57,7 +60,14 @@ def array_kind(array: np.ndarray[Any, Any]) -> ArrayKind:
         raise Unsupported(
             f"holds {array.dtype}; convert it with astype to a bool, int or float type"
         )
-    return ArrayKind(Number(array.dtype), array.ndim, array.flags.c_contiguous)
+    if array.flags.c_contiguous:
+        return ArrayKind.contiguous(Number(array.dtype), array.ndim)
+    return ArrayKind(Number(array.dtype), array.ndim, False, unit_axis(array))
+
+
+def unit_axis(array: np.ndarray[Any, Any]) -> int | None:
+    strides = array.strides
+    return strides.index(array.itemsize) if array.itemsize in strides else None
 
 
 class _Program:
@@ -72,7 +82,7 @@ class _Program:
     def translate(self, kinds: Sequence[Kind]) -> Translation:
         definition, function = self._active[0], self._function
         named = dict(zip(definition.signature.parameters, kinds, strict=True))
-        types = [kind.type for kind in leaves((*kinds,)) if not isinstance(kind, Constant)]
+        types = types_of_kind((*kinds,))
         arguments = unflatten(self.code, map(function.body.add_argument, types), named)
         statements = Statements(self, definition, arguments)
         result = statements.run()
@@ -83,7 +93,7 @@ class _Program:
             self.code.add(func.Return.build(values))
         inputs, outputs = ((*(v.type for v in vs),) for vs in (function.body.arguments, values))
         function.properties["function_type"] = TypeAttr(FunctionType(inputs, outputs))
-        arrays.free_local_arrays(function)
+        free_arrays(self.code)
         module = builtin.Module.create(regions=[Region([Block()])])
         module.body.insert(function)
         outer = [array for array, _ in self._arrays.values()]
@@ -96,7 +106,10 @@ class _Program:
             return result.value.index
         if isinstance(result, Unreal):
             raise Unsupported("only numbers, arrays, tuples and constants can be returned")
-        return kind_of(result)
+        kind = kind_of(result)
+        if isinstance(kind, Either) and Fit.ROUNDED not in dict(kind.others).values():
+            return kind.common  # an equal number, for which no loop need carry a flag
+        return kind
 
     def adopt(self, value: object, name: str, capture: Capture | None = None) -> Item:
         if capture:

@@ -12,7 +12,7 @@ from loopwright.ir.types import MemRefType
 from ..indices import Indices, Saturating
 from ..translator import Rule, Translator
 from ..values import Descriptor, element_kind, memref_type, reach, row_major, static_layout
-from ..writer import BYTE, TRUE, Index, Operand, Writer, word
+from ..writer import BYTE, TRUE, WORD, Index, Operand, Writer, word
 from .accesses import address, read
 
 
@@ -171,6 +171,10 @@ def _dim(code: Translator, op: memref.Dim) -> Index:
     return chosen
 
 
+def _base_address(code: Translator, op: memref.ExtractAlignedPointer) -> Index:
+    return code.emit(WORD, f"ptrtoint {code.descriptor(op.operands[0]).base} to i64")
+
+
 RULES: dict[str, Rule] = {
     "memref.subview": _subview,
     "memref.reinterpret_cast": _reinterpret,
@@ -182,6 +186,7 @@ RULES: dict[str, Rule] = {
     "memref.reshape": _reshape,
     "memref.extract_strided_metadata": _metadata,
     "memref.distinct_objects": lambda code, op: list(map(code.descriptor, op.operands)),
+    "memref.extract_aligned_pointer_as_index": _base_address,
     "memref.dim": _dim,
     "memref.rank": lambda code, op: len(code.descriptor(op.operands[0]).sizes),
 }
