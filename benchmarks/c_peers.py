@@ -47,7 +47,7 @@ def compile_text(command, source, entry, is_dynamic=False):
     """A callable that takes arrays and numbers. If dynamic, it passes extents before each array."""
     with tempfile.TemporaryDirectory() as folder:
         library = str(Path(folder, "kernel.so"))
-        link = ["-shared", "-fPIC", "-xc", "-", "-lm", "-o", library]
+        link = ["-w", "-shared", "-fPIC", "-xc", "-", "-lm", "-o", library]
         subprocess.run([*command, *link], input=source, text=True, check=True)
         function = ctypes.CDLL(library)[entry]
     function.restype = None

@@ -207,9 +207,7 @@ class _Extractor:
         self._event(variable.op, scope, _store(zero(element), home, variable.op))
 
     def _access(self, op: MemoryAccess, scope: _Scope) -> None:
-        subscripts = [form for form in map(self.reader.affine, op.subscripts) if form]
-        if len(subscripts) == len(op.subscripts) and not op.mask:
-            self.sites.append(Site(op, tuple(subscripts), scope.domain))
+        self._note_site(op, scope, is_certain=True)
         if op.memref in self.scalars:
             home = self.scalars[op.memref]
             if op.is_write:
@@ -223,6 +221,11 @@ class _Extractor:
             self._event(op, scope, store)
         else:
             self._define(op.result, Load(self.reader.access(op), address), op, scope)
+
+    def _note_site(self, op: MemoryAccess, scope: _Scope, is_certain: bool) -> None:
+        subscripts = [form for form in map(self.reader.affine, op.subscripts) if form]
+        if len(subscripts) == len(op.subscripts) and not op.mask:
+            self.sites.append(Site(op, tuple(subscripts), scope.domain, is_certain))
 
     def _address(self, op: MemoryAccess) -> tuple[Expression, ...] | None:
         if not isinstance(op, affine.Load | affine.Store | memref.Load | memref.Store):
@@ -245,6 +248,9 @@ class _Extractor:
             if form:
                 self.expressions[op.result] = Index(form)
                 return
+        for inner in op.walk() if isinstance(op, scf.If) else ():
+            if isinstance(inner, MemoryAccess):
+                self._note_site(inner, scope, is_certain=False)
         operands = tuple(map(self._expression, op.inputs()))
         node = Apply(op, operands, tuple(self.reader.accesses(op)))
         values = [Result(node, i) if len(op.results) > 1 else node for i in range(len(op.results))]

@@ -188,6 +188,7 @@ class Site(NamedTuple):
     op: MemoryAccess
     subscripts: tuple[Linear, ...]
     domain: Domain
+    is_certain: bool = True  # false under a condition on data, which may keep it from running
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,7 +12,7 @@ for each block of columns:
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from loopwright.analysis.nest import Loop, leaves, loops, statements
 from loopwright.analysis.statement import Load
@@ -32,7 +32,8 @@ PANELS_PER_BLOCK = 80
 
 
 def block_contractions(plan: Plan) -> None:
-    groups = [group for loop in plan.innermost_loops() for group in _groups(plan, loop)]
+    free = [loop for loop in plan.innermost_loops() if not plan.is_in_lanes(loop)]
+    groups = [group for loop in free for group in _groups(plan, loop)]
     for group in groups:
         with plan.attempt():
             blocking = _best(plan, group)
@@ -41,6 +42,12 @@ def block_contractions(plan: Plan) -> None:
                 blocking = _best(plan, group)
             if blocking:
                 _Blocker(plan, group, blocking).run()
+
+
+def blockings_in(plan: Plan, loop: Loop) -> Iterator[Blocking]:
+    """The best way to block each contraction inside a loop."""
+    inner = [each for each in loops(loop) if loops(each) == [each]]
+    return filter(None, (_best(plan, group) for each in inner for group in _groups(plan, each)))
 
 
 def _best(plan: Plan, statements: Sequence[str]) -> Blocking | None:

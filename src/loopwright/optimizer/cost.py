@@ -28,6 +28,7 @@ from loopwright.ir.linear import Quotient
 from loopwright.ir.types import MemRefType, ScalarType
 from loopwright.targets.cpu import Cpu
 from loopwright.transforms.approximate.rewrite import formula_for
+from loopwright.transforms.vectorize.lanes import MAX_STRIDE
 
 TYPICAL_EXTENT = 1000  # assumed of a loop whose bounds are known only at run time
 CALL_CYCLES = 30  # of a libm function, or of an op that we know nothing about
@@ -74,6 +75,14 @@ def _walk(leaf: Leaf, access: Access, depth: int) -> Walk:
     ):
         return Walk.JUMPS
     return Walk(slopes[-1])
+
+
+def is_strided(leaf: Leaf, access: Access, depth: int) -> bool:
+    """Whether a load takes short, even steps along a row, so that shuffles can pick its lanes."""
+    if access.is_write or not access.is_exact or not access.forms or not _has_rows(access):
+        return False
+    *outer, last = (leaf.slope(form, depth) for form in access.forms)
+    return last in range(2, MAX_STRIDE + 1) and all(slope == 0 for slope in outer)
 
 
 def _has_rows(access: Access) -> bool:
@@ -148,11 +157,6 @@ def cycles(leaf: Leaf, cpu: Cpu) -> float:
 def formulas(group: Iterable[Leaf]) -> int:
     """How many functions the statements compute by long chains of plain arithmetic."""
     return len({op for leaf in group for op in operations(leaf) if formula_for(op)})
-
-
-def most_vectors(group: Iterable[Leaf], wanted: int) -> int:
-    """How many vectors to compute at once. Each formula under way holds several registers."""
-    return max(1, wanted >> max(0, formulas(group) - 1).bit_length())
 
 
 def element_bytes(group: Iterable[Leaf]) -> int:

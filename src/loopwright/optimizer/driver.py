@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 import islpy as isl
 
 from loopwright.analysis.alias import MemoryModel, memory_models
 from loopwright.analysis.domain import work_limit
 from loopwright.analysis.extraction import extract
-from loopwright.analysis.nest import Nest, leaves, loops
+from loopwright.analysis.nest import Nest, leaves
 from loopwright.dialects import func
 from loopwright.dialects.loops import ForLoop
 from loopwright.ir.core import Operation
@@ -21,8 +22,9 @@ from loopwright.transforms.annotations import FALLBACK, strip_annotations
 from loopwright.transforms.canonicalize import canonicalize
 from loopwright.transforms.cse import cse
 from loopwright.transforms.fast_math import allow_fast_math, use_fast_math
-from loopwright.transforms.generation.generate import generate
-from loopwright.transforms.guard import guard
+from loopwright.transforms.generation.generate import check_marks, generate
+from loopwright.transforms.guard import guard, mark_conditional_accesses
+from loopwright.transforms.if_conversion import convert_branches
 from loopwright.transforms.legalize import legalize
 from loopwright.transforms.loop_names import name_loops
 from loopwright.transforms.parallel import make_sequential
@@ -34,7 +36,8 @@ from .agenda import Agenda
 from .blocking import block_contractions
 from .boundaries import clear_boundaries
 from .inner_loops import order_inner_loops, speed_up_inner_loop
-from .normalize import expand_scratch, normalize
+from .normalize import expand_scratch, find_loaded_offset, normalize
+from .outer_loops import vectorize_around_sums
 from .plan import Plan
 from .record import FunctionRecord, NestRecord
 from .recurrences import block_recurrences
@@ -56,6 +59,7 @@ class Options:
     pure_unknown_ops: bool = False
     # By the function's name. One that has no schedule is left to the optimizer.
     schedules: Mapping[str, Sequence[Step | Directive]] = field(default_factory=dict)
+    only_plans: bool = False  # if so no loops are generated, and the ops of each nest stay readable
 
 
 def optimize(module: Operation, options: Options) -> list[Diagnostic]:
@@ -82,6 +86,7 @@ def plan(nest: Nest, options: Options) -> Plan:
     expand_scratch(plan)
     normalized = len(plan.steps)
     block_recurrences(plan)
+    vectorize_around_sums(plan)
     block_contractions(plan)
     is_time_tiled = tile_stencils(plan, options.threads)
     for loop in plan.innermost_loops():
@@ -100,8 +105,8 @@ def compile_module(
 ) -> list[FunctionRecord]:
     """Follow each function's schedule, in place. A step that is refused raises a ScheduleError.
 
-    A trial only checks the schedules that are given, in full only for the last step of each. It
-    leaves a module of no further use.
+    A trial only checks the schedules that are given, in full only for the last step of each.
+    It generates no loops, so its nests can take further steps.
     """
     strip_annotations(module)
     if options and options.fast_math:
@@ -141,7 +146,10 @@ class _Compilation:
         while pending:
             record.nests.append(self._compile_next(pending, agenda))
         agenda.require_done(record.nests)
-        legalize(function)
+        if self.options and self.options.only_plans:
+            return record
+        if not self.is_trial:
+            legalize(function)
         if self.options:
             use_fast_math(function)
         return record
@@ -177,9 +185,14 @@ class _Compilation:
         if op := nest.obstacle:
             cause = f"it holds a '{op.name}' that cannot be moved"
             raise _LookInside(cause, note("here", op.location))
-        if self.is_guarded and not guard(nest):
+        if self.options and (op := find_loaded_offset(source)):
+            cause = "a subscript has an offset from memory, which only inner loops hold fixed"
+            raise _LookInside(cause, note("here", op.location))
+        if not self.is_guarded:
+            mark_conditional_accesses(nest)
+        elif not guard(nest):
             raise _LookInside("it has a subscript that is out of range")
-        return nest
+        return extract(source, self.memory) if self.options and convert_branches(nest) else nest
 
     def _transform(self, record: NestRecord, agenda: Agenda) -> None:
         by_hand, cause = list[Attempt](), "the schedule has no step for it"
@@ -200,8 +213,12 @@ class _Compilation:
                 record.refusals += chosen.refusals
         if not record.steps:
             record.leave_alone(cause)
-        elif not self.is_trial or (record.steps[-1] is agenda.last and _is_marked(record)):
+        elif self.options and self.options.only_plans:
+            return
+        elif not self.is_trial:
             _generate(record, by_hand)
+        elif record.after and record.steps[-1] is agenda.last:
+            check_marks(record.after, partial(_on_refusal, record, by_hand))
 
 
 def _take(attempt: Attempt) -> Nest:
@@ -213,28 +230,24 @@ def _take(attempt: Attempt) -> Nest:
 
 
 def _generate(record: NestRecord, by_hand: Sequence[Attempt]) -> None:
-    """A mark that comes to nothing is an error if the user made it."""
-
-    def on_refusal(loop: str, error: ScheduleError) -> None:
-        step = step_that_marked(loop, record.steps)
-        error.refused = next((attempt for attempt in by_hand if attempt.step is step), None)
-        if error.refused:
-            raise error
-        record.idle_steps += filter(None, [step])
-
     assert record.after
     try:
-        record.dropped_marks = generate(record.after, on_refusal)
+        record.dropped_marks = generate(record.after, partial(_on_refusal, record, by_hand))
     except LoopwrightError as error:
         if by_hand:
             raise
         record.leave_alone(error.diagnostic.message)
 
 
-def _is_marked(record: NestRecord) -> bool:
-    """Only marks can still be refused when loops are generated."""
-    assert record.after
-    return any(loop.mode or loop.rewrite for loop in loops(*record.after.body))
+def _on_refusal(
+    record: NestRecord, by_hand: Sequence[Attempt], loop: str, error: ScheduleError
+) -> None:
+    """A mark that comes to nothing is an error if the user made it."""
+    step = step_that_marked(loop, record.steps)
+    error.refused = next((attempt for attempt in by_hand if attempt.step is step), None)
+    if error.refused:
+        raise error
+    record.idle_steps += filter(None, [step])
 
 
 def _is_small(nest: Nest) -> bool:

@@ -13,8 +13,9 @@ from loopwright.transforms.tile import tile
 
 from . import cost
 from .cost import Walk
+from .outer_loops import vectorize_rows
 from .plan import Plan
-from .reductions import vectorize_totals
+from .reductions import count_totals, vectorize_totals
 
 STRIP = 256  # iterations whose temporaries are kept at once, to move a loop inwards
 TRANSPOSE_TILE = 32
@@ -89,7 +90,7 @@ def _transposes(plan: Plan, group: Sequence[Leaf]) -> bool:
 def speed_up_inner_loop(plan: Plan, name: str) -> None:
     loop = plan.nest.loop(name)
     path = plan.nest.path(loop)
-    if any(outer.mode and outer.mode.kind == "vector" for outer in path):
+    if plan.is_in_lanes(loop):
         return
     if width := _vector_width(plan, loop):
         if vectorize_totals(plan, loop, lambda: _can_interleave(plan, loop)):
@@ -97,7 +98,7 @@ def speed_up_inner_loop(plan: Plan, name: str) -> None:
         with plan.attempt():
             _vectorize(plan, loop, width)
             return
-    if _can_interleave(plan, loop):
+    if _can_interleave(plan, loop) and not vectorize_rows(plan, path[-1]):
         with plan.attempt():
             _interleave(plan, path[-1], loop)
 
@@ -133,13 +134,15 @@ def _vector_width(plan: Plan, loop: Loop) -> int | None:
     group, depth = leaves(loop), plan.nest.depth(loop)
     walks = {walk for leaf in group for walk in cost.walks(leaf, depth).values()}
     operations = [op for leaf in group for op in cost.operations(leaf)]
-    if loop.step != 1 or not walks <= {Walk.STAYS, Walk.FORWARD} or Walk.FORWARD not in walks:
+    if loop.step != 1 or not walks <= {Walk.STAYS, Walk.FORWARD}:
+        return None
+    if Walk.FORWARD not in walks and not count_totals(group, depth):
         return None
     trips, lanes = max(cost.trips(leaf, depth) for leaf in group), cost.lanes(group, plan.cpu)
     if trips < 4 or lanes < 2 or not all(map(cost.has_vector_form, operations)):
         return None
     whole = 1 << (trips - 1).bit_length()
-    return min(whole, cost.most_vectors(group, VECTORS_PER_ITERATION) * lanes)
+    return min(whole, VECTORS_PER_ITERATION * lanes)
 
 
 def _can_interleave(plan: Plan, loop: Loop) -> bool:

@@ -54,6 +54,9 @@ class Plan:
     def innermost_loops(self) -> list[Loop]:
         return [loop for loop in loops(*self.nest.body) if loops(loop) == [loop]]
 
+    def is_in_lanes(self, node: Loop | Leaf) -> bool:
+        return any(loop.mode and loop.mode.kind == "vector" for loop in self.nest.path(node))
+
     def family(self, statements: Collection[str], within: Loop) -> list[str]:
         """The statements in a loop that are tied to the given ones by temporaries."""
         members, shared = set(statements), set[Temporary]()

@@ -20,6 +20,7 @@ from .plan import Plan
 
 MAX_VECTORS = 4  # of partial totals, for each total
 FORMULA_STALL = 0.2  # the share by which one formula's chain, alone, leaves pipelines idle
+FORMULA_REGISTERS = 4  # that a vector holds while it is in a formula such as exp's
 ROWS = 4  # runs of the loop that share what they all load
 MAX_JAMMED_CYCLES = 4  # a longer body gains too little from that
 
@@ -27,7 +28,7 @@ MAX_JAMMED_CYCLES = 4  # a longer body gains too little from that
 def vectorize_totals(plan: Plan, loop: Loop, can_interleave: Callable[[], bool]) -> bool:
     """Returns whether the loop, which is fit for vectors but for its totals, now runs in them."""
     group, depth = leaves(loop), plan.nest.depth(loop)
-    totals = sum(_gathers(leaf, depth) for leaf in group)
+    totals = count_totals(group, depth)
     if not totals:
         return False
     cpu, trips = plan.cpu, max(cost.trips(leaf, depth) for leaf in group)
@@ -35,8 +36,9 @@ def vectorize_totals(plan: Plan, loop: Loop, can_interleave: Callable[[], bool])
     lanes = min(cost.lanes(group, cpu), 1 << (trips - 1).bit_length())
     interleaves = can_interleave()
     in_order = trips * (step if interleaves else max(step, cpu.latency))
-    most = min(cost.most_vectors(group, MAX_VECTORS), cpu.vector_registers // 2 // totals)
-    stall = FORMULA_STALL * bool(cost.formulas(group))
+    formulas = cost.formulas(group)
+    most = cpu.vector_registers // (2 * totals + FORMULA_REGISTERS * formulas)
+    stall = FORMULA_STALL * bool(formulas)
     cycles, vectors = min(
         (_cycles(trips, step * (1 + stall / vectors), totals, lanes, vectors, cpu), vectors)
         for vectors in (1, 2, MAX_VECTORS)
@@ -56,9 +58,13 @@ def vectorize_totals(plan: Plan, loop: Loop, can_interleave: Callable[[], bool])
     return False
 
 
-def _gathers(leaf: Leaf, depth: int) -> bool:
-    found = accumulation(leaf.statement)
-    return found is not None and cost.walks(leaf, depth)[found.write] is Walk.STAYS
+def count_totals(group: Sequence[Leaf], depth: int) -> int:
+    """How many of the statements add to one element all through the loop at `depth`."""
+    return sum(
+        cost.walks(leaf, depth)[found.write] is Walk.STAYS
+        for leaf in group
+        if (found := accumulation(leaf.statement))
+    )
 
 
 def _cycles(trips: int, step: float, totals: int, lanes: int, vectors: int, cpu: Cpu) -> float:

@@ -51,5 +51,5 @@ def _names(nodes: tuple[Node, ...]) -> list[str]:
 
 
 def _cycles(plan: Plan, leaf: Leaf) -> float:
-    in_lanes = any(loop.mode and loop.mode.kind == "vector" for loop in plan.nest.path(leaf))
-    return cost.cycles(leaf, plan.cpu) / (cost.lanes([leaf], plan.cpu) if in_lanes else 1)
+    lanes = cost.lanes([leaf], plan.cpu) if plan.is_in_lanes(leaf) else 1
+    return cost.cycles(leaf, plan.cpu) / lanes

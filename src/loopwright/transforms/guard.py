@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 
 import islpy as isl
 
@@ -29,19 +30,36 @@ def guard(nest: Nest) -> bool:
                                 else:
                                     for i in range(n): A[i] = 0     checked as it runs
 
-    Returns False, having changed nothing, if some subscript is always out of range.
+    Returns False, having changed nothing, if some subscript is always out of range. An access
+    under a condition on data is covered if it can be, as though it always ran.
     """
-    extents = _Extents(nest)
-    limits = {site: found for site in nest.sites if (found := extents.limits(site)) is not None}
-    needed = dict.fromkeys((site.domain, each) for site in limits for each in limits[site])
-    # One test for each limit: their conjunction can have exponentially many pieces.
-    tests = [*(where_holds(*each) for each in needed), *small_parameters(nest.parameters)]
-    if any(test.is_empty() for test in tests):
+    needs = _needs(nest, nest.sites)
+    possible = [site for site, tests in needs.items() if not any(t.is_empty() for t in tests)]
+    if any(site.is_certain for site in needs.keys() - possible):
         return False
+    tests = [test for site in possible for test in needs[site]]
+    tests += small_parameters(nest.parameters)
     branch_on(tests, nest.parameters, nest.source, list(nest.results))
-    for site in limits:
+    for site in possible:
         site.op.attributes[IN_BOUNDS] = UNIT
     return True
+
+
+def mark_conditional_accesses(nest: Nest) -> None:
+    """Without adding a test: mark those under a condition on data that are in range regardless."""
+    for site, tests in _needs(nest, [site for site in nest.sites if not site.is_certain]).items():
+        if all(test.plain_is_universe() for test in tests):
+            site.op.attributes[IN_BOUNDS] = UNIT
+
+
+def _needs(nest: Nest, sites: Iterable[Site]) -> dict[Site, list[isl.Set]]:
+    """One test for each limit: their conjunction can have exponentially many pieces."""
+    extents, test = _Extents(nest), cache(where_holds)
+    return {
+        site: [test(site.domain, limit) for limit in limits]
+        for site in sites
+        if IN_BOUNDS not in site.op.attributes and (limits := extents.limits(site)) is not None
+    }
 
 
 def where_holds(domain: Domain, limit: Constraint) -> isl.Set:

@@ -206,8 +206,7 @@ def _hoist_address(
 
 def _carry(loop: ForLoop, users: Sequence[PlainAccess]) -> None:
     *_, store = (op for op in users if op.is_write)
-    first = Builder.before(loop).add(_load_like(users[0]))
-    first.location, first.attributes = users[0].location, dict(users[0].attributes)
+    first = Builder.before(loop).add(load_like(users[0]))
     value, result = loop.carry(first.result)
     value.name = store.memref.name and f"{store.memref.name}_element"
     for op in users:
@@ -221,11 +220,16 @@ def _carry(loop: ForLoop, users: Sequence[PlainAccess]) -> None:
     Builder.after(loop).add(store).set_operands([result, *_address(store)])
 
 
-def _load_like(op: PlainAccess) -> Operation:
+def load_like(op: PlainAccess) -> Operation:
+    """A load of the element that `op` touches."""
+    load: Operation
     if isinstance(op, memref.Load | memref.Store):
-        return memref.Load.build(op.memref, op.indices)
-    kind = affine.VectorLoad if op.lanes else affine.Load
-    return kind.create(_address(op), [op.moved_type], {"map": op.map})
+        load = memref.Load.build(op.memref, op.indices)
+    else:
+        kind = affine.VectorLoad if op.lanes else affine.Load
+        load = kind.create(_address(op), [op.moved_type], {"map": op.map})
+    load.location, load.attributes = op.location, dict(op.attributes)
+    return load
 
 
 def _address(op: PlainAccess) -> tuple[Value, ...]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 
 from loopwright.analysis.alias import MemoryModel
 from loopwright.analysis.domain import Facts
@@ -12,7 +13,7 @@ from loopwright.analysis.storage import Storage, plan_storage
 from loopwright.dialects import affine, scf
 from loopwright.ir.attributes import IntegerAttr
 from loopwright.ir.builder import Builder
-from loopwright.ir.core import Operation
+from loopwright.ir.core import Block, Operation
 from loopwright.ir.diagnostics import Diagnostic, LoopwrightError
 
 from ..annotations import MODE, SCRATCH, strip_annotations
@@ -41,14 +42,30 @@ def generate(nest: Nest, on_refusal: OnRefusal | None = None) -> list[Diagnostic
     """
     require_movable(nest, ACTION)
     with drafted(nest.source, list(nest.results)) as block:
-        builder = Builder(block, location=nest.source[0].location)
-        builder.add(scf.Yield.build(write_nest(builder, nest, storage_of(nest))))
-        assert block.parent
-        outcomes = (_finish_verbatim if nest.is_verbatim else _finish)(block.parent, nest)
-        for name, errors in outcomes.items():
-            if on_refusal and errors[0] and all(errors):
-                on_refusal(name, errors[0])
-        return [error.as_remark() for errors in outcomes.values() for error in errors if error]
+        return _write(block, nest, on_refusal)
+
+
+def check_marks(nest: Nest, on_refusal: OnRefusal) -> None:
+    """Only marks can still be refused when loops are generated. The IR does not change."""
+    if any(loop.mode or loop.rewrite for loop in loops(*nest.body)):
+        with suppress(_Discard), drafted(nest.source, list(nest.results)) as block:
+            _write(block, nest, on_refusal)
+            raise _Discard
+
+
+class _Discard(Exception):
+    pass
+
+
+def _write(block: Block, nest: Nest, on_refusal: OnRefusal | None) -> list[Diagnostic]:
+    builder = Builder(block, location=nest.source[0].location)
+    builder.add(scf.Yield.build(write_nest(builder, nest, storage_of(nest))))
+    assert block.parent
+    outcomes = (_finish_verbatim if nest.is_verbatim else _finish)(block.parent, nest)
+    for name, errors in outcomes.items():
+        if on_refusal and errors[0] and all(errors):
+            on_refusal(name, errors[0])
+    return [error.as_remark() for errors in outcomes.values() for error in errors if error]
 
 
 def storage_of(nest: Nest) -> dict[Temporary, Storage]:
@@ -102,7 +119,7 @@ def _rewrite_marked_loops(draft: Operation, nest: Nest) -> Outcomes:
             if rewrite := rewrites.get(name):
                 rewrite.apply(loop)
             else:
-                _run_side_by_side(loop, facts)
+                _run_side_by_side(loop, facts, nest.memory)
         except ScheduleError as error:
             refusal = error
         outcomes.setdefault(name, []).append(refusal)
@@ -115,13 +132,13 @@ def _tidy(draft: Operation, memory: MemoryModel) -> None:
     cse(draft, memory)
 
 
-def _run_side_by_side(loop: affine.For, facts: Facts) -> None:
+def _run_side_by_side(loop: affine.For, facts: Facts, memory: MemoryModel) -> None:
     def take(kind: str) -> IntegerAttr | None:
         mark = loop.attributes.pop(MODE + kind, None)
         return mark if isinstance(mark, IntegerAttr) else None
 
     if width := take("vector"):
-        vectorize_loop(loop, width.value, facts)
+        vectorize_loop(loop, width.value, facts, memory)
     elif factor := take("jam"):
         jam_independent(loop, factor.value, facts)
     elif take("threads"):

@@ -6,7 +6,7 @@ from typing import Literal
 
 from loopwright.analysis.forms import Forms
 from loopwright.dialects import affine, arith, memref, scf
-from loopwright.dialects.base import MemoryAccess, is_pure, is_speculatable
+from loopwright.dialects.base import MemoryAccess, is_pure
 from loopwright.dialects.memref.layouts import type_of
 from loopwright.ir.attributes import strided_layout
 from loopwright.ir.core import Block, Operation, Value
@@ -18,6 +18,8 @@ from ..refusal import Refusal
 PlainAccess = affine.Load | affine.Store | memref.Load | memref.Store
 Branch = affine.If | scf.If
 Walk = Literal["row", "column", "scattered"]  # the last is anywhere in one row
+
+MAX_STRIDE = 4  # lanes up to so far apart are picked out of whole vectors, and not gathered
 
 
 def is_vector_element(type_: Type) -> bool:
@@ -86,26 +88,21 @@ def check_lanes(lanes: Lanes) -> Refusal | None:
         return Refusal("its step is not 1", loop.location)
     if None in loop.lower + loop.upper:
         return Refusal("its bounds are not linear", loop.location)
-    return _check_block(lanes, loop.body, may_be_idle=False)
+    return _check_block(lanes, loop.body)
 
 
-def _check_block(lanes: Lanes, block: Block, may_be_idle: bool) -> Refusal | None:
-    """`may_be_idle` says that the block may run with no lane active."""
+def _check_block(lanes: Lanes, block: Block) -> Refusal | None:
     for op in block.without_terminator():
-        if cause := _obstacle(lanes, op, may_be_idle):
+        if cause := _obstacle(lanes, op):
             return Refusal(cause, op.location)
-        if lanes.varies(op):
-            is_masked = may_be_idle or (isinstance(op, Branch) and lanes.diverges(op))
-            for inner in op.blocks():
-                if refusal := _check_block(lanes, inner, is_masked):
-                    return refusal
+        for inner in op.blocks() if lanes.varies(op) else ():
+            if refusal := _check_block(lanes, inner):
+                return refusal
     return None
 
 
-def _obstacle(lanes: Lanes, op: Operation, may_be_idle: bool) -> str | None:
+def _obstacle(lanes: Lanes, op: Operation) -> str | None:
     if not lanes.varies(op):
-        if may_be_idle and not is_speculatable(op):
-            return f"this '{op.name}' must not run unless some lane needs it"
         only_reads = all(
             is_pure(o) or o.is_terminator or _is_load(o) or o.regions for o in op.walk()
         )

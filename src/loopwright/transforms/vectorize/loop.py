@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from types import MappingProxyType
 
+from loopwright.analysis.alias import MemoryModel
 from loopwright.analysis.carried import Reduction, reduction_in
 from loopwright.analysis.domain import Facts
 from loopwright.dialects import affine, arith, vector
@@ -20,12 +22,15 @@ from loopwright.ir.types import I1, FloatType, VectorType
 from ..generation.indices import as_value
 from ..refusal import Refusal, ScheduleError
 from ..remainder import linear_bounds, only_group, peel_remainder
+from .columns import Columns, find_blocks, unroll_along_rows
 from .lanes import Lanes, check_lanes
 from .widen import Widener
 from .windows import share_windows
 
+NO_BLOCKS: Mapping[Operation, Columns] = MappingProxyType({})
 
-def vectorize_loop(loop: affine.For, width: int, facts: Facts) -> None:
+
+def vectorize_loop(loop: affine.For, width: int, facts: Facts, memory: MemoryModel) -> None:
     """Run `width` iterations at once, which the caller knows not to depend on each other.
 
     for j in range(n):            for j in range(0, n - 7, 8):
@@ -35,14 +40,25 @@ def vectorize_loop(loop: affine.For, width: int, facts: Facts) -> None:
     Each lane does its own iteration's operations in their order, so no result changes. The loop
     may carry only reductions whose terms may be reordered.
     """
-    lanes, found = Lanes(loop), [reduction_in(loop, slot) for slot in range(len(loop.inits))]
+    lanes = Lanes(loop, may_scatter=True)
+    found = [reduction_in(loop, slot) for slot in range(len(loop.inits))]
     refusal = Refusal("it carries a value", loop.location) if None in found else check_lanes(lanes)
     if refusal:
         raise ScheduleError(f"vectorize {loop.iv.name}", refusal)
-    widen_loop(lanes, width, facts, [each for each in found if each])
+    if unroll_along_rows(lanes, width, memory):
+        lanes = Lanes(loop, may_scatter=True)
+    widen_loop(
+        lanes, width, facts, [each for each in found if each], find_blocks(lanes, width, memory)
+    )
 
 
-def widen_loop(lanes: Lanes, width: int, facts: Facts, reductions: Sequence[Reduction]) -> None:
+def widen_loop(
+    lanes: Lanes,
+    width: int,
+    facts: Facts,
+    reductions: Sequence[Reduction],
+    blocks: Mapping[Operation, Columns] = NO_BLOCKS,
+) -> None:
     """The rewrite itself. Each lane gathers its share of the carried values' `reductions`."""
     loop, builder = lanes.loop, Builder.before(lanes.loop)
     partials = []
@@ -53,13 +69,14 @@ def widen_loop(lanes: Lanes, width: int, facts: Facts, reductions: Sequence[Redu
     late_starts = [first for first in lower if start and not facts.proves(loop.body, start - first)]
     if start is None:
         groups, start = peel_remainder(loop, width, partials)
-        widener = Widener(lanes, width, Linear.of(groups.iv), facts)
+        widener = Widener(lanes, width, Linear.of(groups.iv), facts, blocks)
         body = Builder(groups.body, location=loop.location)
         groups.finish(widener.write(body, None, groups.iter_args))
         share_windows(groups.body)
         partials = list(groups.results)
     if loop.constant_trips != 0:
-        partials = _write_partial_group(Widener(lanes, width, start, facts), late_starts, partials)
+        widener = Widener(lanes, width, start, facts, blocks)
+        partials = _write_partial_group(widener, late_starts, partials)
     totals = zip(reductions, partials, loop.inits, strict=True)
     loop.replace([builder.add(_total(*parts)).result for parts in totals])
 
@@ -105,6 +122,8 @@ def _mask(builder: Builder, widener: Widener, late_starts: list[Linear]) -> Valu
     mask = None
     if cuts := [end for end in upper if not facts.proves(loop.body, end - start - widener.width)]:
         mask = lanes_below("min", cuts)
+        counts = [Linear.of(widener.width), *(end - start for end in cuts)]
+        widener.counts[mask] = extreme(builder, "min", counts)
     if late_starts:
         started = widener.negated(builder, lanes_below("max", late_starts))
         mask = arith.binary(builder, "andi", mask, started) if mask else started

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import reduce
 
 from loopwright.analysis.domain import Facts
 from loopwright.dialects import affine, arith, scf, vector
+from loopwright.dialects.affine.counter import extreme
+from loopwright.dialects.base import is_speculatable
 from loopwright.dialects.vector.transfers import Line
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Block, Operation, Value
@@ -15,19 +17,29 @@ from loopwright.ir.types import I1, INDEX, MemRefType, Type, VectorType
 
 from ..generation.indices import as_value
 from ..remainder import linear_bounds
-from .lanes import Branch, Lanes, PlainAccess
+from .columns import Columns, columns_to_rows, rows_to_columns
+from .lanes import MAX_STRIDE, Branch, Lanes, PlainAccess
 
 
 class Widener:
     """Writes the body once, for the `width` iterations from `start`."""
 
-    def __init__(self, lanes: Lanes, width: int, start: Linear, facts: Facts) -> None:
+    def __init__(
+        self,
+        lanes: Lanes,
+        width: int,
+        start: Linear,
+        facts: Facts,
+        blocks: Mapping[Operation, Columns],
+    ) -> None:
         self.lanes = lanes
         self.width = width
         self.start = start
         self.facts = facts
         self.scalars: dict[Value, Value] = {}  # uniform values, and lane 0 of those that step
         self.vectors: dict[Value, Value] = {}
+        self.blocks = blocks
+        self.counts: dict[Value | None, Linear] = {None: Linear.of(width)}  # of leading lanes on
 
     def write(self, builder: Builder, mask: Value | None, carried: Sequence[Value]) -> list[Value]:
         """`mask` says which lanes are active, unless all are. At least one must be.
@@ -56,12 +68,17 @@ class Widener:
             is_stepping = len(op.results) == 1 and self.lanes.stride(op.result) is not None
             if is_stepping or not self.lanes.varies(op):
                 builder.add(op.clone(self.scalars))
+            elif op in self.blocks and mask in self.counts:
+                if op is self.blocks[op].leader:
+                    self._columns(builder, self.blocks[op], self.counts[mask])
             else:
                 self.vectors |= zip(op.results, self._widen(builder, op, mask), strict=True)
         return self._vectors(builder, block.terminator.operands)
 
     def _widen(self, builder: Builder, op: Operation, mask: Value | None) -> Sequence[Value]:
         if isinstance(op, PlainAccess):
+            if not op.is_write and mask in self.counts and (stride := self._short_stride(op)):
+                return [self._strided(builder, op, stride, self.counts[mask])]
             access = self._access(builder, op, mask)
             access.attributes = dict(op.attributes)
             return builder.add(access).results
@@ -130,6 +147,43 @@ class Widener:
             return vector.Store.build(stored, op.memref, indices)
         return vector.Load.build(type_, op.memref, indices)
 
+    def _columns(self, builder: Builder, block: Columns, count: Linear) -> None:
+        """Lanes that are off repeat the last row. It is stored last, so its own value stays."""
+        first, axis = block.first, self.lanes.axis(block.first)
+        start = [self._at_first_lane(form) for form in first.subscripts]
+        rows = [extreme(builder, "min", [Linear.of(row), count - 1]) for row in range(self.width)]
+        places = [[f + row if i == axis else f for i, f in enumerate(start)] for row in rows]
+        accesses: list[Operation]
+        if first.is_write:
+            stored = self._vectors(builder, [op.stored for op in block.members])
+            pairs = zip(columns_to_rows(builder, stored), places, strict=True)
+            accesses = [affine.VectorStore.build(v, first.memref, at) for v, at in pairs][::-1]
+        else:
+            type_ = VectorType((block.depth,), first.moved_type)
+            accesses = [affine.VectorLoad.build(type_, first.memref, at) for at in places]
+        for access in accesses:
+            builder.add(access).attributes = dict(first.attributes)
+        if not first.is_write:
+            columns = rows_to_columns(builder, [load.result for load in accesses], block.depth)
+            self.vectors |= {op.result: columns[i] for op, i in block.members.items()}
+
+    def _short_stride(self, op: PlainAccess) -> int | None:
+        stride = self.lanes.stride(op.subscripts[-1]) if op.subscripts else None
+        is_short = stride in range(2, MAX_STRIDE + 1) and self.lanes.walk(op) == "scattered"
+        return stride if is_short else None
+
+    def _strided(self, builder: Builder, op: PlainAccess, stride: int, count: Linear) -> Value:
+        """Load the row from the first lane's element to the last's, and pick the lanes out."""
+        shape = (self.width * stride,)
+        length = as_value(builder, (count - 1) * stride + 1)
+        mask = builder.add(vector.CreateMask.build(VectorType(shape, I1), [length])).result
+        start = [as_value(builder, self._at_first_lane(form)) for form in op.subscripts]
+        zeros = arith.constant(builder, 0, VectorType(shape, op.result.type))
+        row = builder.add(vector.MaskedLoad.build(op.memref, start, mask, zeros))
+        row.attributes = dict(op.attributes)
+        picks = range(0, self.width * stride, stride)
+        return builder.add(vector.Shuffle.build(row.result, row.result, picks)).result
+
     def _scattered(
         self, builder: Builder, op: PlainAccess, stored: Value | None, mask: Value | None
     ) -> Operation:
@@ -194,9 +248,24 @@ class Widener:
         results = []
         for block, active in zip(op.blocks(), (taken, self.negated(builder, taken)), strict=False):
             both = arith.binary(builder, "andi", mask, active) if mask else active
-            results.append(self._block(builder, block, both))
+            results.append(self._for_some_lanes(builder, block, both))
         choices = zip(*results, strict=True)
         return [builder.add(arith.Select.build(taken, *choice)).result for choice in choices]
+
+    def _for_some_lanes(self, builder: Builder, block: Block, mask: Value) -> list[Value]:
+        """What all lanes share has no mask. If it could fail, it runs only if some lane is on."""
+        ops = [op for root in block.without_terminator() for op in root.walk()]
+        if all(self.lanes.varies(op) or op.is_terminator or is_speculatable(op) for op in ops):
+            return self._block(builder, block, mask)
+        types = [self.vector_of(value.type) for value in block.terminator.operands]
+        is_needed = builder.add(vector.Reduction.build("or", mask)).result
+        branch = builder.add(scf.If.build(is_needed, types, has_else=bool(types)))
+        inside = Builder(branch.then_block, location=builder.location)
+        inside.add(scf.Yield.build(self._block(inside, block, mask)))
+        if branch.else_block:
+            idle = Builder(branch.else_block, location=builder.location)
+            idle.add(scf.Yield.build([arith.constant(idle, 0, type_) for type_ in types]))
+        return list(branch.results)
 
     def _condition(self, builder: Builder, op: Branch) -> Value:
         if isinstance(op, scf.If):

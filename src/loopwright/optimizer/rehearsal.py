@@ -1,0 +1,41 @@
+"""Trying one more step on a function's nests, without changing its IR."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import islpy as isl
+
+from loopwright.analysis.domain import work_limit
+from loopwright.analysis.nest import Nest, loops, map_leaves, statements
+from loopwright.transforms.generation.generate import check_marks
+from loopwright.transforms.refusal import ScheduleError
+from loopwright.transforms.schedule import Step
+
+from .driver import MAX_ISL_OPERATIONS
+
+
+def try_step(nests: Sequence[Nest], step: Step) -> list[Nest] | None:
+    """The nests after a step. None if it is refused, or is not about just one of them."""
+    for position, nest in enumerate(nests):
+        names = [loop.name for loop in loops(*nest.body)]
+        if all(name in names and step.arguments.count(name) <= 1 for name in step.loops):
+            try:
+                with work_limit(MAX_ISL_OPERATIONS):
+                    return [*nests[:position], _take(step, nest), *nests[position + 1 :]]
+            except (ScheduleError, isl.Error):
+                break
+    return None
+
+
+def _take(step: Step, nest: Nest) -> Nest:
+    """Loops are generated only around the statements that the step is about."""
+    new, touched = step.apply(nest), statements(*map(nest.loop, step.loops))
+    part = map_leaves(new.body, lambda leaf: leaf if leaf.statement.name in touched else None)
+    check_marks(replace(new, body=part, results={}), _raise)
+    return new
+
+
+def _raise(loop: str, error: ScheduleError) -> None:
+    raise error
