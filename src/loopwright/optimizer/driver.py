@@ -18,6 +18,7 @@ from loopwright.dialects.loops import ForLoop
 from loopwright.ir.core import Operation
 from loopwright.ir.diagnostics import Diagnostic, LoopwrightError, note
 from loopwright.targets.cpu import Cpu, host_cpu
+from loopwright.targets.fpga import Fpga
 from loopwright.transforms.annotations import FALLBACK, strip_annotations
 from loopwright.transforms.canonicalize import canonicalize
 from loopwright.transforms.cse import cse
@@ -59,11 +60,17 @@ class Options:
     pure_unknown_ops: bool = False
     # By the function's name. One that has no schedule is left to the optimizer.
     schedules: Mapping[str, Sequence[Step | Directive]] = field(default_factory=dict)
+    fpga: Fpga | None = None  # if given, `optimize` designs for it instead of for a CPU
     only_plans: bool = False  # if so no loops are generated, and the ops of each nest stay readable
 
 
 def optimize(module: Operation, options: Options) -> list[Diagnostic]:
     """Optimize in place. The remarks say what was done to each nest, and what could not be."""
+    if options.fpga:
+        from .hardware.designer import design_for_fpga
+
+        models = _prepare(module, options).items()
+        return [said for each in models for said in design_for_fpga(*each, options.fpga)]
     records = compile_module(module, options, is_guarded=False)
     strip_annotations(module)
     canonicalize(module)
@@ -108,15 +115,18 @@ def compile_module(
     A trial only checks the schedules that are given, in full only for the last step of each.
     It generates no loops, so its nests can take further steps.
     """
+    return [
+        _Compilation(memory, options, is_guarded, is_trial).run(function)
+        for function, memory in _prepare(module, options).items()
+        if not is_trial or (options and function.symbol in options.schedules)
+    ]
+
+
+def _prepare(module: Operation, options: Options | None) -> dict[func.Func, MemoryModel]:
     strip_annotations(module)
     if options and options.fast_math:
         allow_fast_math(module)
-    models = memory_models(module, bool(options and options.pure_unknown_ops))
-    return [
-        _Compilation(memory, options, is_guarded, is_trial).run(function)
-        for function, memory in models.items()
-        if not is_trial or (options and function.symbol in options.schedules)
-    ]
+    return memory_models(module, bool(options and options.pure_unknown_ops))
 
 
 class _LookInside(Exception):

@@ -10,6 +10,7 @@ from loopwright.ir.core import Operation
 from loopwright.ir.diagnostics import LoopwrightError
 from loopwright.targets.operators import OperatorLibrary, parse_library
 from loopwright.transforms.loopschedule.banks import Banking
+from loopwright.transforms.loopschedule.budget import within_budget
 from loopwright.transforms.loopschedule.convert import Options, pipeline_loops
 from loopwright.transforms.loopschedule.verify import verify_pipeline
 
@@ -35,7 +36,7 @@ def verify(root: Operation, context: Context, library: str | None) -> None:
     hardware = _read_library(library)
     for op in root.walk():
         if isinstance(op, Pipeline):
-            verify_pipeline(op, hardware)
+            verify_pipeline(op, within_budget(hardware, op))
 
 
 def _read_library(path: str | None) -> OperatorLibrary:

@@ -75,7 +75,7 @@ def coalescible_band(outermost: ForLoop) -> tuple[list[ForLoop], Refusal | None]
 
 def check_coalesce(band: Sequence[ForLoop]) -> Refusal | None:
     for outer, inner in pairwise(band):
-        if refusal := _check_nesting(outer, inner) or check_threading(outer, inner, band[0]):
+        if refusal := check_nesting(outer, inner) or check_threading(outer, inner, band[0]):
             return refusal
     invariant = set(_invariant_ops(band))
     for loop in band:
@@ -118,7 +118,7 @@ def _threaded_slots(loop: ForLoop, outermost: ForLoop) -> list[int]:
     ]
 
 
-def _check_nesting(outer: ForLoop, inner: ForLoop) -> Refusal | None:
+def check_nesting(outer: ForLoop, inner: ForLoop) -> Refusal | None:
     """What stands ahead of the inner loop will run at other times, so it may only compute."""
     if outer.body.terminator.previous is not inner:
         return Refusal("this loop does not end the body of the one around it", inner.location)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import Self
 
 from loopwright.dialects import scf
 from loopwright.ir.builder import Builder
@@ -30,3 +31,32 @@ def drafted(source: Sequence[Operation], results: Sequence[Value]) -> Iterator[B
             op.erase()
     finally:
         draft.erase()
+
+
+class Trial:
+    """A copy of an op, in a region of its own just ahead of it, to be changed and then judged.
+
+    It is removed at the end of a `with`, unless it has been adopted.
+    """
+
+    def __init__(self, source: Operation) -> None:
+        self.source, self.block = source, Block()
+        self.copies: dict[Value, Value] = {}
+        types = [value.type for value in source.results]
+        scope = scf.ExecuteRegion.create((), types, {}, [Region([self.block])])
+        self.scope = Builder.before(source).add(scope)
+        inside = Builder(self.block, location=source.location)
+        self.copy = inside.add(source.clone(self.copies))
+        inside.add(scf.Yield.build(self.copy.results))
+
+    def adopt(self) -> None:
+        """Put what the copy has become in the place of the source."""
+        for op in self.block.without_terminator():
+            Builder.before(self.source).add(op)
+        self.source.replace(self.block.terminator.operands)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.scope.erase()

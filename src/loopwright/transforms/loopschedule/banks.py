@@ -4,23 +4,30 @@
 
 A bank is a `memref.subview` with the attribute `loopwright.bank`, so the function keeps its
 arguments and its meaning. An access whose bank cannot be told stays on the whole memref.
+
+`bank_memories` splits along one axis for one loop. `split_memory` deals elements out along several
+axes at once, for all the loops of a function.
 """
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from itertools import product
 from typing import Literal, NamedTuple
 
-from loopwright.analysis.alias import MemoryModel, root_of
+from loopwright.analysis.alias import MemoryModel, is_allocation, is_argument, root_of
 from loopwright.analysis.domain import Facts
+from loopwright.analysis.elements import PlainAccess
+from loopwright.analysis.forms import Forms
 from loopwright.dialects import affine, arith, memref
 from loopwright.dialects.base import all_effects
 from loopwright.ir.attributes import IntegerAttr
 from loopwright.ir.builder import Builder
-from loopwright.ir.core import Value
+from loopwright.ir.core import Operation, Value
 from loopwright.ir.linear import Constraint, Linear
 from loopwright.ir.types import INDEX, MemRefType
 
+from ..subscripts import redirect
 from .hardware import BANK
 from .predication import filler
 
@@ -66,6 +73,56 @@ def _can_split(loop: affine.For, value: Value, banking: Banking) -> bool:
     )
 
 
+def is_splittable(whole: Value) -> bool:
+    """Whether the memory is the function's own or an argument, and is seen through no view."""
+    return (
+        (is_argument(whole) or is_allocation(whole))
+        and isinstance(whole.type, MemRefType)
+        and whole.type.layout is None
+        and None not in whole.type.shape
+        and all(
+            user.memref is whole and not user.lanes
+            if isinstance(user, PlainAccess)
+            else isinstance(user, memref.Dealloc | memref.Dim)
+            for user in whole.users
+        )
+    )
+
+
+def split_memory(
+    whole: Value, counts: Sequence[int], users: Iterable[Operation], builder: Builder
+) -> None:
+    """Make `counts` cyclic banks along each axis, and move to them those `users` that can move.
+
+    A[2 * i + 1, 4 * j + 2]     ->     bank[1, 2][i, j]        with the counts (2, 4)
+    """
+    assert isinstance(whole.type, MemRefType)
+    dealt = [
+        [range(first, extent or 0, count) for first in range(min(count, extent or 0))]
+        for extent, count in zip(whole.type.shape, counts, strict=True)
+    ]
+    views = {
+        tuple(Linear.of(axis.start) for axis in axes): _bank(builder, whole, axes, number)
+        for number, axes in enumerate(product(*dealt))
+    }
+    forms = Forms()
+    for op in users:
+        if not isinstance(op, PlainAccess):
+            continue
+        subscripts = [form for form in map(forms.expand, op.subscripts) if form]
+        axes = list(zip(subscripts, counts, strict=False))
+        if view := views.get(tuple(form % count for form, count in axes)):
+            redirect(op, view, [form // count for form, count in axes])
+
+
+def _bank(builder: Builder, whole: Value, axes: Sequence[range], number: int) -> Value:
+    offsets, strides = [axis.start for axis in axes], [axis.step for axis in axes]
+    view = memref.SubView.build(whole, offsets, list(map(len, axes)), strides)
+    view.attributes[BANK] = IntegerAttr(number)
+    view.result.name = whole.name and f"{whole.name}_{number}"
+    return builder.add(view).result
+
+
 class _Banks:
     def __init__(self, loop: affine.For, whole: Value, banking: Banking) -> None:
         assert isinstance(whole.type, MemRefType)
@@ -97,10 +154,7 @@ class _Banks:
         if bank not in self.views:
             axes = list(map(range, self.shape))
             axes[self.axis] = self._elements(bank)
-            offsets, strides = [axis.start for axis in axes], [axis.step for axis in axes]
-            view = memref.SubView.build(self.whole, offsets, list(map(len, axes)), strides)
-            view.attributes[BANK] = IntegerAttr(bank)
-            self.views[bank] = Builder.before(self.loop).add(view).result
+            self.views[bank] = _bank(Builder.before(self.loop), self.whole, axes, bank)
         return self.views[bank]
 
     def _position(self, op: Access) -> Linear:
@@ -131,11 +185,7 @@ class _Banks:
     def _redirect(self, op: Access, bank: int) -> None:
         elements = self._elements(bank)
         subscripts = self._subscripts(op, (self._position(op) - elements.start) // elements.step)
-        if op.is_write:
-            new: Access = affine.Store.build(op.stored, self._view(bank), subscripts)
-        else:
-            new = affine.Load.build(self._view(bank), subscripts)
-        op.replace(Builder.before(op).add(new).results)
+        redirect(op, self._view(bank), subscripts)
 
     # Windows: loads of neighbours, which are always in different banks, but not the same ones
 

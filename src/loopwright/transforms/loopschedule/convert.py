@@ -21,6 +21,7 @@ from ..refusal import Refusal, ScheduleError
 from ..reuse_loads import reuse_loads
 from ..scalar_replace import carry_accumulators, forward_stores
 from .banks import Banking, bank_memories
+from .budget import within_budget
 from .emit import emit_pipeline
 from .hardware import memory_name
 from .model import model_of
@@ -49,7 +50,7 @@ class Options:
 
 def pipeline_loops(root: Operation, memory: MemoryModel, options: Options) -> list[Diagnostic]:
     """Pipeline the innermost affine loops in `root`. The remarks say how well, or why not."""
-    remarks = []
+    remarks, library = [], within_budget(options.library, root)
     for loop in filter(_is_innermost, [op for op in root.walk() if isinstance(op, affine.For)]):
         if refusal := check_pipelining(loop):
             remarks.append(ScheduleError("pipeline this loop", refusal).as_remark())
@@ -61,10 +62,10 @@ def pipeline_loops(root: Operation, memory: MemoryModel, options: Options) -> li
             loop = flat
             deeds.append(f"flattened {len(band)} loops into one")
         if banking := options.banking:
-            for banked in bank_memories(loop, memory, banking, options.library.ports):
+            for banked in bank_memories(loop, memory, banking, library.ports):
                 deeds.append(f"split {memory_name(banked)} into {banking}")
         remarks += [Diagnostic("remark", deed, location) for deed in deeds]
-        remarks.append(_describe(_pipeline(loop, memory, options.library), location))
+        remarks.append(_describe(_pipeline(loop, memory, library), location))
     if options.flatten:
         legalize(root)
     return remarks

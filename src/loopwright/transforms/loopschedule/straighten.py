@@ -9,7 +9,7 @@ else: r = a
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -26,6 +26,7 @@ from loopwright.ir.types import I1, INDEX
 from ..cse import cse
 from ..hoist import hoist_invariants
 from ..lower_affine import lower_affine
+from .counters import count_digits
 from .predication import predicated
 
 COPY = "loopwright.copy"  # stands in the body for a register that only takes a value over
@@ -54,6 +55,7 @@ def straighten(source: affine.For, memory: MemoryModel) -> StraightLoop:
     may_be_empty = not facts.runs_once_at_least(source)
 
     with _set_apart(source) as scope:
+        count_digits(source)
         lower_affine(scope)
         loop = next(op for op in scope.walk() if isinstance(op, scf.For))
         lowered = dict(zip(accesses, accesses_in(loop), strict=True))
@@ -62,15 +64,21 @@ def straighten(source: affine.For, memory: MemoryModel) -> StraightLoop:
         hoist_invariants(scope)
         cse(scope)
 
-    # A load that has given way to an earlier one needs no place in the order.
     moved = (Ordering(lowered[first], lowered[second], d) for first, second, d in found)
-    remaining = [each for each in moved if each.source.block and each.target.block]
+    return close_loop(loop, moved)._replace(is_signed=is_signed, may_be_empty=may_be_empty)
+
+
+def close_loop(loop: scf.For, found: Iterable[Ordering]) -> StraightLoop:
+    """Give a loop whose body is already straight the ops that lead to its next iteration."""
+    # A load that has given way to an earlier one needs no place in the order.
+    present = set(accesses_in(loop))
+    remaining = [each for each in found if each.source in present and each.target in present]
     end = Builder.before(loop.body.terminator)
     _give_own_registers(loop, end)
     increment = arith.binary(end, "addi", loop.iv, loop.step).op
     assert increment
     increment.location = loop.location
-    return StraightLoop(loop, increment, remaining, is_signed, may_be_empty)
+    return StraightLoop(loop, increment, remaining, is_signed=True, may_be_empty=True)
 
 
 def accesses_in(loop: Operation) -> list[MemoryAccess]:
@@ -107,14 +115,16 @@ def _convert_ifs(block: Block, out: Builder, predicate: Value | None) -> None:
     for op in block.without_terminator():
         out.location = op.location
         if isinstance(op, scf.If):
-            _convert_if(op, out, predicate)
+            convert_if(op, out, predicate)
         elif predicate is None or is_speculatable(op):
             out.add(op)
         else:
             predicated(out.add(op), predicate)
 
 
-def _convert_if(op: scf.If, out: Builder, predicate: Value | None) -> None:
+def convert_if(op: scf.If, out: Builder, predicate: Value | None) -> None:
+    """Straighten an `if`, which runs just when `predicate` holds, into `out`."""
+
     def within(condition: Value) -> Value:
         if predicate is None:
             return condition

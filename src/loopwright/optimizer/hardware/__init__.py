@@ -1,0 +1,1 @@
+"""The optimizer for an FPGA: the fewest cycles that a budget of multipliers allows."""

@@ -1,0 +1,101 @@
+"""From a design to the loops that it describes."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+
+from loopwright.analysis.alias import MemoryModel
+from loopwright.analysis.domain import Facts
+from loopwright.analysis.nest import Nest
+from loopwright.analysis.storage import plan_storage
+from loopwright.dialects import affine, scf
+from loopwright.ir.builder import Builder
+from loopwright.ir.core import Operation
+from loopwright.targets.cpu import Cpu
+from loopwright.transforms.canonicalize import canonicalize
+from loopwright.transforms.coalesce import check_coalesce, check_nesting, coalesce
+from loopwright.transforms.cse import cse
+from loopwright.transforms.draft import drafted
+from loopwright.transforms.generation.loops import write_nest
+from loopwright.transforms.hoist import hoist_from_loop, hoist_invariants
+from loopwright.transforms.pad import can_pad, hull, pad
+from loopwright.transforms.reuse_loads import reuse_loads
+from loopwright.transforms.scalar_replace import remove_unread_buffers, replace_scalars
+from loopwright.transforms.schedule import Step
+from loopwright.transforms.speculate import speculate
+from loopwright.transforms.tile import strip_mine
+from loopwright.transforms.unroll import unroll_fully
+
+from ..plan import Plan
+from .kernel import Axis
+from .model import Design
+from .timing import is_innermost
+
+
+def write_plainly(nest: Nest) -> None:
+    """Generate a nest's loops, and leave each access in the loop that its statement is in."""
+    with drafted(nest.source, list(nest.results)) as block:
+        builder = Builder(block, location=nest.source[0].location)
+        builder.add(scf.Yield.build(write_nest(builder, nest, plan_storage(nest))))
+
+
+def build(scope: Operation, nest: Nest, axes: Sequence[Axis], design: Design) -> list[Step]:
+    """Rewrite the kernel that `scope` holds. Returns the steps that changed its order."""
+    plan, tiles, points = Plan(nest, Cpu()), dict[int, str](), dict[str, range]()
+    for number, (axis, factor) in enumerate(zip(axes, design.factors, strict=True)):
+        if factor == 1 and number in design.order:
+            tiles[number] = axis.name
+            continue
+        names = plan.nest.names()
+        plan.apply(strip_mine, axis.name, factor, *[axis.start] * bool(axis.start))
+        tiles[number] = names.fresh(f"{axis.name}.outer")
+        points[names.fresh(f"{axis.name}.inner")] = range(factor)
+    single = [name for number, name in tiles.items() if number not in design.order]
+    plan.order([*single, *(tiles[number] for number in design.order), *points])
+    write_plainly(plan.nest)
+
+    canonicalize(scope)
+    for loop in _loops(scope):
+        if range_ := points.get(loop.iv.name or ""):
+            if can_pad(loop):
+                pad([loop], [range_])
+                unroll_fully(loop)
+    flattened = {tiles[number] for number in design.order[len(design.order) - design.depth :]}
+    for loop in filter(is_innermost, _loops(scope)):
+        _pipeline(loop, flattened, nest.memory)
+    _tidy(scope, nest.memory)
+    for loop in filter(is_innermost, _loops(scope)):
+        (reuse_loads if design.slides else hoist_from_loop)(loop, nest.memory)
+    _tidy(scope, nest.memory)
+    return plan.steps
+
+
+def _loops(scope: Operation) -> list[affine.For]:
+    """Inner ones first."""
+    return [op for op in reversed(scope.walk()) if isinstance(op, affine.For)]
+
+
+def _pipeline(loop: affine.For, flattened: Collection[str], memory: MemoryModel) -> None:
+    band, ranges, facts = list[affine.For](), list[range](), Facts()
+    for each in (loop, *loop.ancestors()):
+        if not (isinstance(each, affine.For) and each.iv.name in flattened and can_pad(each)):
+            break
+        if not (range_ := hull(each, facts)) or (band and check_nesting(each, band[0])):
+            break
+        band.insert(0, each)
+        ranges.insert(0, range_)
+    if len(band) > 1:
+        pad(band, ranges)
+    speculate(loop, memory)
+    if len(band) > 1 and not check_coalesce(band):
+        name = "_".join((each.iv.name or "").partition(".")[0] for each in band)
+        coalesce(band).iv.name = name
+
+
+def _tidy(scope: Operation, memory: MemoryModel) -> None:
+    canonicalize(scope)
+    hoist_invariants(scope, Facts())
+    cse(scope, memory)
+    replace_scalars(scope, memory)
+    remove_unread_buffers(scope)
+    canonicalize(scope)

@@ -1,0 +1,53 @@
+"""What the designer says about its work."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+from loopwright.ir.core import Operation, Value
+from loopwright.ir.diagnostics import Diagnostic, Location
+from loopwright.transforms.loopschedule.hardware import memory_name
+
+from .kernel import Axis
+from .model import Design
+
+
+def on_nest(
+    location: Location | None, before: float, after: float, deeds: Sequence[str]
+) -> Diagnostic:
+    message = f"designed this nest to take about {after:,.0f} cycles instead of {before:,.0f}"
+    return Diagnostic("remark", "\n  ".join([message, *deeds]), location)
+
+
+def left_alone(location: Location | None, cycles: float) -> Diagnostic:
+    cause = f"no design that is safe would take fewer than its {cycles:,.0f} cycles"
+    return Diagnostic("remark", f"left this loop as it is: {cause}", location)
+
+
+def on_kernel(location: Location | None, axes: Sequence[Axis], design: Design) -> Diagnostic:
+    names = [axes[number].name for number in design.order]
+    copies = [
+        f"{axis.name} by {factor}" if number in design.order else f"{axis.name} fully"
+        for number, (axis, factor) in enumerate(zip(axes, design.factors, strict=True))
+        if factor > 1
+    ]
+    deeds = [f"unrolled {', '.join(copies)}"] if copies else []
+    if list(design.order) != sorted(design.order):
+        deeds.append(f"put the loops in the order {', '.join(names)}")
+    if design.depth > 1:
+        deeds.append(f"flattened {', '.join(names[-design.depth :])} into one pipeline")
+    if design.slides:
+        deeds.append(f"passed values along {names[-1]} in registers")
+    done = "; ".join(deeds) or f"kept what does not change with {names[-1]} in registers"
+    return Diagnostic("remark", f"{done}; aiming at II {design.ii}", location)
+
+
+def on_banks(function: Operation, counts: Mapping[Value, Sequence[int]]) -> list[Diagnostic]:
+    return [
+        Diagnostic(
+            "remark",
+            f"split {memory_name(whole)} into {' x '.join(map(str, along))} cyclic banks",
+            (whole.op or function).location,
+        )
+        for whole, along in counts.items()
+    ]

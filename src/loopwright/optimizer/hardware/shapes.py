@@ -1,0 +1,118 @@
+"""Two ways to make an imperfect nest into perfect ones, which are the kernels to be designed.
+
+for i:                      unrolled: one kernel            distributed: two kernels
+    y[i] = 0                for i:                          for i: y[i] = 0
+    for k in range(3):          y[i] = 0 + x[i] + ...       for i: for k: y[i] += x[i + k]
+        y[i] += x[i + k]
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from math import prod
+from typing import NamedTuple, TypeGuard
+
+from loopwright.analysis.alias import MemoryModel
+from loopwright.analysis.extraction import extract
+from loopwright.analysis.nest import Loop, Nest, band, loops, statements
+from loopwright.analysis.queries import outermost_loops
+from loopwright.analysis.storage import plan_storage
+from loopwright.dialects.loops import ForLoop
+from loopwright.ir.core import Operation
+from loopwright.targets.cpu import Cpu
+from loopwright.transforms.canonicalize import canonicalize
+from loopwright.transforms.cse import cse
+from loopwright.transforms.limits import check_size
+from loopwright.transforms.scalar_replace import remove_unread_buffers, replace_scalars
+from loopwright.transforms.unroll import check_unroll_fully, unroll_fully
+
+from ..normalize import expand_scratch
+from ..plan import Plan
+from .build import write_plainly
+from .timing import is_innermost
+
+MAX_UNROLLED_OPS = 700
+MAX_BUFFER_ELEMENTS = 1 << 16  # of a sum that distribution makes into an array
+
+
+class Shape(NamedTuple):
+    levels: int  # of innermost loops, that are unrolled fully
+    is_distributed: bool
+
+
+def reshape(scope: Operation, shape: Shape, memory: MemoryModel) -> list[str] | None:
+    """Returns what was done to the nest in `scope`, or None if a simpler shape gives the same."""
+    deeds = []
+    for _ in range(shape.levels):
+        if not (short := [op for op in scope.walk() if _is_short(op, scope)]):
+            return None
+        for loop in short:
+            deeds.append(f"unrolled {loop.iv.name} fully")
+            unroll_fully(loop)
+        canonicalize(scope)
+    if shape.levels:
+        replace_scalars(scope, memory)
+        remove_unread_buffers(scope)
+        cse(scope, memory)
+    if shape.is_distributed:
+        steps = [step for nest in list(_nests(scope, memory)) for step in _distribute(nest)]
+        if not steps:
+            return None
+        deeds += steps
+        canonicalize(scope)
+    return deeds
+
+
+def kernels_in(scope: Operation, memory: MemoryModel) -> list[ForLoop]:
+    """The outermost loop of each perfect nest."""
+    roots: dict[Loop, Loop] = {}
+    for nest in _nests(scope, memory):
+        for loop in loops(*nest.body):
+            if loops(last := band(loop)[-1]) == [last]:
+                roots.setdefault(last, loop)
+    return [root.origins[0] for root in roots.values()]
+
+
+def _is_short(op: Operation, scope: Operation) -> TypeGuard[ForLoop]:
+    """Whether it is an innermost loop, within another, that is worth writing out."""
+    if not isinstance(op, ForLoop) or not is_innermost(op) or check_unroll_fully(op):
+        return False
+    is_nested = any(isinstance(up, ForLoop) and scope.contains(up) for up in op.ancestors())
+    return is_nested and (op.constant_trips or 0) * (len(op.walk()) - 2) <= MAX_UNROLLED_OPS
+
+
+def _nests(scope: Operation, memory: MemoryModel) -> Iterator[Nest]:
+    for loop in outermost_loops(scope):
+        if check_size(loop) or (nest := extract([loop], memory)).obstacle:
+            yield from _nests(loop, memory)
+        else:
+            yield nest
+
+
+def _distribute(nest: Nest) -> list[str]:
+    """Give each innermost loop as many of the loops around it as it can have to itself."""
+    plan = Plan(nest, Cpu())
+    expand_scratch(plan)
+    expanded = len(plan.steps)
+    for own in [statements(loop) for loop in plan.innermost_loops()]:
+        for depth in range(len(plan.path(own[0])) - 1):
+            with plan.attempt():
+                plan.isolate(own, depth)
+                if not _has_room(plan.nest):
+                    raise plan.refuse(
+                        "distribute", "its buffers would be too large", plan.path(own[0])[depth]
+                    )
+                break
+    if len(plan.steps) == expanded:
+        return []
+    write_plainly(plan.nest)
+    return [str(step) for step in plan.steps]
+
+
+def _has_room(nest: Nest) -> bool:
+    """A RAM has a fixed size."""
+    for storage in plan_storage(nest).values():
+        sizes = [axis.size for axis in storage.axes if isinstance(axis.size, int)]
+        if len(sizes) < len(storage.axes) or prod(sizes) > MAX_BUFFER_ELEMENTS:
+            return False
+    return True
