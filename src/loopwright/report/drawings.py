@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from cmath import phase, rect
 from collections.abc import Iterator
 from math import log10
@@ -48,7 +49,9 @@ def draw_space(view: View) -> Markup:
     grid = _Grid(view)
     label = f"iterations of {view.statement} along {' and '.join(filter(None, view.names))}"
     parts = _tiles(view, grid) if view.is_tiled else _dependences(view, grid)
-    return _figure(label, WIDTH, grid.bottom + 8, _axes(view, grid), parts)
+    return _figure(
+        label, WIDTH, HEIGHT if view.names[0] else grid.bottom + 8, _axes(view, grid), parts
+    )
 
 
 class _Grid:
@@ -71,19 +74,23 @@ class _Grid:
 
 def _axes(view: View, grid: _Grid) -> Iterator[Markup]:
     down, across = view.names
-    yield _text(f"{across} →", LEFT + 4, 14, "name")
-    for column in _ticks(view.columns):
-        yield _text(column, grid.centre((view.rows[0], column)).real, TOP - 8)
+    place = grid.corner if view.is_tiled else grid.centre
+    yield _text(f"{across} →", WIDTH - 12, 14, "name.end")
+    for label, column in _ticks(view.columns, view.tile_sizes[1]):
+        yield _text(label, place((view.rows[0], column)).real, TOP - 8)
     if down:
-        yield tag("g", _text(f"← {down}", -TOP - 4, 11, "name.end"), transform="rotate(-90)")
-        for row in _ticks(view.rows):
-            yield _text(row, LEFT - 6, grid.centre((row, view.columns[0])).imag + 4, "end")
+        yield _text(f"↓ {down}", 4, 14, "name")
+        for label, row in _ticks(view.rows, view.tile_sizes[0]):
+            yield _text(label, LEFT - 8, place((row, view.columns[0])).imag + 4, "end")
 
 
-def _ticks(values: range) -> range:
-    """As many as have room."""
+def _ticks(values: range, tile_size: int) -> list[tuple[int, int]]:
+    """Each label, and the value that it stands at: where tiles begin, or as many as have room."""
+    if 2 * values.step <= tile_size <= values[-1] - values[0]:
+        starts = range(values[0] - values[0] % tile_size + tile_size, values[-1] + 1, tile_size)
+        return [(at, values[bisect_left(values, at)]) for at in (values[0], *starts)]
     digits = max(len(str(values[0])), len(str(values[-1])))
-    return values[:: -(-len(values) // (8 if digits <= 3 else 3))]
+    return [(at, at) for at in values[:: -(-len(values) // (8 if digits <= 3 else 3))]]
 
 
 def _dependences(view: View, grid: _Grid) -> Iterator[Markup]:

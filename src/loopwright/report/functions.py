@@ -3,40 +3,53 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from itertools import groupby, islice
 
 from loopwright.dialects import func, scf
 from loopwright.ir.diagnostics import Location
-from loopwright.optimizer.record import FunctionRecord
+from loopwright.optimizer.record import FunctionRecord, NestRecord
 
 from .document import Document, Finding, Panel, Prose, Section, Table, say, shelf
 from .excerpt import excerpt
-from .nests import NestReport, Setting, report_nest
+from .nests import NestReport, Setting, report_nest, report_unread
 
 MAX_NESTS = 50
+MAX_SPLITS = 8
 
 
 def report_function(record: FunctionRecord, setting: Setting) -> Document:
-    reports = [report_nest(nest, setting) for nest in record.nests[:MAX_NESTS]]
-    places = [nest.location for nest in record.nests]
-    sections = [*zip(places, (report.section for report in reports), strict=False)]
-    sections += list(_while_loops(record.function))[:MAX_NESTS]
-    sections.sort(key=lambda each: each[0].offset if each[0] else 0)
-    findings = [
-        Finding("note", (_sentence(split.message),), _at(split.location))
-        for split in record.splits[:MAX_NESTS]
+    groups = [list(group) for _, group in groupby(record.nests, key=_obstacle)]
+    reports = [
+        report_nest(group[0], setting) if group[0].before else report_unread(group)
+        for group in groups[:MAX_NESTS]
     ]
-    if len(record.nests) > MAX_NESTS:
-        headline = say("Only the first {} of {} nests are shown.", MAX_NESTS, len(record.nests))
-        findings.append(Finding("note", headline))
-    if not sections:
-        findings.append(Finding("note", say("It has no loops.")))
-    shelves = [shelf([Panel("Where the time goes", _shares(reports))])] * (len(reports) > 1)
-    overview = [Section(("Overview",), "", findings, shelves)] if findings or shelves else []
-    cpu, threads = setting.cpu, "1 thread" if setting.threads == 1 else f"{setting.threads} threads"
-    machine = (
-        f"for {threads}, {cpu.vector_bytes * 8}-bit vectors and {cpu.l2 // 1024} KiB of L2 cache"
-    )
-    return titled(record.function, machine, [*overview, *(section for _, section in sections)])
+    placed = [
+        (group[0].location, each.section) for group, each in zip(groups, reports, strict=False)
+    ]
+    placed += islice(_while_loops(record.function), MAX_NESTS)
+    placed.sort(key=lambda each: each[0].offset if each[0] else 0)
+    notes = [
+        Finding("note", (_sentence(split.message),), _at(split.location))
+        for split in record.splits[:MAX_SPLITS]
+    ]
+    if len(groups) > MAX_NESTS:
+        notes.append(Finding("note", say("Only {} of {} nests are shown.", MAX_NESTS, len(groups))))
+    if not placed:
+        notes.append(Finding("note", say("It has no loops.")))
+    shelves = [shelf([shares])] if (shares := _shares(reports)) else []
+    overview = [Section(("Overview",), "", notes, shelves)] if notes or shelves else []
+    return titled(record.function, _machine(setting), [*overview, *(each for _, each in placed)])
+
+
+def _obstacle(nest: NestRecord) -> object:
+    """The same for loops that were left alone for one op inside them all."""
+    notes = nest.excuse.notes if nest.excuse and not nest.before else ()
+    return notes[0].location if notes else id(nest)
+
+
+def _machine(setting: Setting) -> str:
+    cpu, threads = setting.cpu, f"{setting.threads} thread{'s' * (setting.threads > 1)}"
+    return f"for {threads}, {cpu.vector_bytes * 8}-bit vectors and {cpu.l2 // 1024} KiB of L2 cache"
 
 
 def titled(function: func.Func, machine: str, sections: Sequence[Section]) -> Document:
@@ -53,20 +66,22 @@ def _at(place: Location | None) -> Prose:
     return (f"(line {place.line})",) if place else ()
 
 
-def _shares(reports: Sequence[NestReport]) -> Table:
-    """How often a nest runs inside a loop that we could not read is not known."""
-    cycles = [report.cycles or 0 for report in reports]
-    total = sum(cycles) if all(report.cycles is not None for report in reports) else 0
+def _shares(reports: Sequence[NestReport]) -> Panel | None:
+    """None if any nest could not be read, as the loops inside it run we know not how often."""
+    total = sum(report.cycles or 0 for report in reports)
+    if len(reports) < 2 or not total or any(report.cycles is None for report in reports):
+        return None
     rows = [
         [
             section.title,
             (section.remark.partition(";")[0],),
-            (f"{part / total:.0%}" if total else "not known",),
+            (f"{(cycles or 0) / total:.0%}",),
             section.findings[0].headline if section.findings else (),
         ]
-        for (section, _), part in zip(reports, cycles, strict=True)
+        for section, cycles in reports
     ]
-    return Table(["Nest", "Place", "Rough share", "What matters most"], rows)
+    header = ["Nest", "Place", "Share", "What matters most"]
+    return Panel("Where the time goes, roughly", Table(header, rows))
 
 
 def _while_loops(function: func.Func) -> Iterator[tuple[Location, Section]]:

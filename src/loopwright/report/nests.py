@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -14,16 +15,26 @@ from loopwright.transforms.refusal import Refusal, ScheduleError, carrying
 from .document import Finding, Panel, Prose, Quotes, Section, Shelf, listed, say, shelf
 from .effort import if_quick
 from .excerpt import excerpt
-from .findings import Examination, spell_bytes, spell_count
+from .findings import Examination
 from .refusals import account_of
 from .roofline import Roofline, roofline_of
 from .sizes import Given, Sizes, bounding, choose_sizes
 from .space import View, corner_view, tile_view
-from .spelling import spell_value
+from .spelling import spell_bytes, spell_count, spell_value
 from .trees import tree_of
 from .verdicts import telling_dependence, verdicts
 
 MAX_REFUSALS = 6
+
+# What it means to the user that an op of this kind cannot be moved.
+OBSTACLES = {
+    "scf.while": "inside is a loop that ends on a test",
+    **dict.fromkeys(["scf.for", "affine.for"], "inside is a loop whose range comes from data"),
+    **dict.fromkeys(
+        ["scf.if", "affine.if"], "whether a loop inside runs, or how far, depends on data"
+    ),
+    **dict.fromkeys(["memref.alloc", "memref.alloca"], "each iteration allocates an array"),
+}
 
 
 class Setting(NamedTuple):
@@ -42,11 +53,11 @@ class NestReport(NamedTuple):
 
 def report_nest(record: NestRecord, setting: Setting) -> NestReport:
     before, after = record.before, record.after
-    if not (before and after):
-        return NestReport(_unread(record), None)
+    assert before
+    assert after
     sizes = if_quick(choose_sizes, before, setting.function, setting.given) or {}
     roofline = if_quick(roofline_of, before, sizes, setting.cpu)
-    examination = Examination(record, after, sizes, setting.cpu, setting.threads)
+    examination = Examination(after, sizes, setting.cpu, setting.threads)
     findings = if_quick(examination.findings, roofline) or []
     if record.excuse and (record.refusals or not findings):
         findings.append(Finding("note", say("It stays as it is written."), _cause(record)))
@@ -58,23 +69,34 @@ def report_nest(record: NestRecord, setting: Setting) -> NestReport:
 def heading(record: NestRecord, sizes: Sizes) -> tuple[Prose, str]:
     nest = record.before
     names = [loop.name for loop in loops(*nest.body)] if nest else []
-    title = say("Loops {}" if len(names) > 1 else "Loop {}", listed(names or [record.name], 6))
     place = [f"line {record.location.line}"] if record.location else []
     values = (if_quick(bounding, nest) or []) if nest and sizes else []
     if assumed := ", ".join(f"{spell_value(value)} = {sizes[value]}" for value in values):
         place.append(f"figures are for {assumed}")
-    return title, "; ".join(place)
+    return _title(names or [record.name]), "; ".join(place)
 
 
-def _unread(record: NestRecord) -> Section:
-    detail = (*_cause(record), " Any loops inside it are optimized one by one.")
-    finding = Finding("slow", say("{} runs as it is written, on one thread.", record.name), detail)
-    return Section(*heading(record, {}), [finding], [shelf([_source(record)])])
+def report_unread(records: Sequence[NestRecord]) -> NestReport:
+    """On loops, each inside the last, that one obstacle kept from being read as a nest."""
+    first, names = records[0], [record.name for record in records]
+    verb = "runs as it is" if len(names) == 1 else "run as they are"
+    headline = say("{} {} written, on one thread.", listed(names), (verb,))
+    detail = (*_cause(first), " Loops further in are optimized on their own.")
+    shelves = [shelf([_source(first)])]
+    section = Section(
+        _title(names), heading(first, {})[1], [Finding("slow", headline, detail)], shelves
+    )
+    return NestReport(section, None)
+
+
+def _title(names: Sequence[str]) -> Prose:
+    return say("Loops {}" if len(names) > 1 else "Loop {}", listed(names, 6))
 
 
 def _cause(record: NestRecord) -> Prose:
     assert record.excuse
     cause = record.excuse.message.partition(": ")[2]
+    cause = next((words for op, words in OBSTACLES.items() if f"'{op}'" in cause), cause)
     lines = [f" (line {note.location.line})" for note in record.excuse.notes if note.location]
     return (f"{cause[:1].upper()}{cause[1:]}{''.join(lines[:1])}.",)
 
@@ -89,12 +111,15 @@ def anatomy(record: NestRecord) -> list[Shelf]:
     before, after = record.before, record.after
     if not (before and after):
         return [shelf([_source(record)])]
-    trees = [Panel("Before" if record.steps else "Before and after", tree_of(before))]
     if record.steps:
-        trees.append(Panel("After", tree_of(after)))
+        trees = shelf(
+            [_source(record), Panel("Before", tree_of(before))], [Panel("After", tree_of(after))]
+        )
+    else:
+        trees = shelf([_source(record)], [Panel("Before and after", tree_of(before))])
     table = verdicts(record, before, after)
     return [
-        shelf([_source(record)], trees),
+        trees,
         shelf([Panel("Loop by loop", table)] * bool(table.rows)),
     ]
 
@@ -136,7 +161,8 @@ def _on_roofline(roofline: Roofline) -> Prose:
 
 def reasoning(record: NestRecord) -> list[Shelf]:
     """The steps that were refused, and those that were taken."""
-    refused = [if_quick(_account, record.before, error) for error in record.refusals[:MAX_REFUSALS]]
+    errors = [error for error in record.refusals if _is_about_the_source(error)][:MAX_REFUSALS]
+    refused = [if_quick(_account, record.before, error) for error in errors]
     refused += [account_of(mark, None) for mark in record.dropped_marks[:MAX_REFUSALS]]
     texts = list(dict.fromkeys(filter(None, refused)))
     steps = "\n".join(f".{step}" for step in record.steps)
@@ -145,6 +171,13 @@ def reasoning(record: NestRecord) -> list[Shelf]:
         Panel("Steps that were taken", Quotes([steps]), is_folded=True) if steps else None,
     ]
     return [shelf([panel]) for panel in panels]
+
+
+def _is_about_the_source(error: ScheduleError) -> bool:
+    """Rather than about a copy that an earlier step made, whose loops the user never named."""
+    found = error.refusal.dependence
+    ends = (found.source, found.target) if found else ()
+    return all(iterator.name for leaf in ends for iterator in leaf.domain.iterators)
 
 
 def _account(before: Nest, error: ScheduleError) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from functools import cache
 from importlib.resources import files
@@ -13,6 +14,8 @@ from .markup import Child, Markup, tag
 from .roofline import Roofline
 from .space import ARROWS, View
 from .stages import StageChart
+
+_ELEMENT = re.compile(r"([\w%.]{1,16}\[[^][]{1,24}\])")
 
 HEAD = Markup(
     '<meta charset="utf-8">'
@@ -112,17 +115,26 @@ def _figure(drawing: Markup, key: dict[str, str], style: str = "") -> Iterator[M
         yield tag("p.key", (tag(f"span.{kind}", words) for kind, words in key.items()))
 
 
+def _unbroken(code: str) -> list[str]:
+    """A line is not to wrap inside `a[i + 1]`."""
+    return [
+        tag("span.unit", part) if i % 2 else part for i, part in enumerate(_ELEMENT.split(code))
+    ]
+
+
 def _line(number: str, text: str) -> Markup:
     """A long line wraps, to further in than it began."""
     words = text.lstrip(" ")
-    code = tag("span.words", words, style=f"margin-left:{min(len(text) - len(words), 24)}ch")
+    code = tag(
+        "span.words", _unbroken(words), style=f"margin-left:{min(len(text) - len(words), 24)}ch"
+    )
     return tag("div.line", tag("span.number", number), code)
 
 
 def _row(row: Row) -> Markup:
     if row.is_loop:
-        words = [tag("i", "for "), tag("b", row.name), tag("i", " in "), row.text]
+        words = [tag("i", "for "), tag("b", row.name), tag("i", " in "), _unbroken(row.text)]
     else:
-        words = [tag("span.label", row.name), " ", row.text]
+        words = [tag("span.label", row.name), " ", _unbroken(row.text)]
     tags = [(" ", tag("span.tag", each)) for each in row.tags]
     return tag("div.line", [tag("span.guide")] * row.depth, tag("span.words", words, tags))

@@ -13,6 +13,8 @@ from loopwright.dialects import memref
 from loopwright.ir.diagnostics import Diagnostic, Location
 from loopwright.transforms.refusal import Refusal, assignments, describe_access
 
+from .spelling import spell_value
+
 _SUBSCRIPTED = re.compile(r"[\w.]+\[")
 MAX_WIDTH = 200  # of a quoted line
 
@@ -45,7 +47,8 @@ def example_of(found: Dependence) -> str:
     first = describe_access(found.source_access, source, parameters)
     # That the arrays are large enough for these subscripts goes without saying.
     given = {value: n for value, n in parameters.items() if not isinstance(value.op, memref.Dim)}
-    when = f", when {assignments(given)}" if given else ""
+    settings = ", ".join(f"{spell_value(value)}={number}" for value, number in given.items())
+    when = f", when {settings}" if given else ""
     if not found.is_exact:
         second = describe_access(found.target_access, target, parameters)
         return f"{first} and {second}{when}, and we could not prove those apart"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations, product
 from typing import NamedTuple
 
@@ -50,6 +50,7 @@ class View:
     fixed: Mapping[str, int]
     tiles: Mapping[Point, Tile]  # for each point at which the statement runs
     arrows: Sequence[Arrow] = ()
+    tile_sizes: tuple[int, int] = (0, 0)  # of the largest tiles, down and across
 
     @property
     def focus(self) -> Point | None:
@@ -168,8 +169,11 @@ class _Slicer:
     def overview(self, plane: Sequence[int]) -> View:
         section, fixed = self._section(self.points, plane)
         forms = self.tile_forms(plane)
-        ranges = [_samples(span(section, axis), self.iterators[axis], forms) for axis in plane]
         iterators = [self.iterators[axis] for axis in plane]
+        longest = [
+            max((n for f in forms for n in _tile_sizes(f, it)), default=0) for it in iterators
+        ]
+        ranges = [_samples(span(section, axis), n) for axis, n in zip(plane, longest, strict=True)]
         firsts = {next((f for f in forms if each in f.values()), None) for each in iterators}
         major = [form for form in forms if form in firsts]
         spacing = dict(zip(iterators, (values.step for values in ranges), strict=True))
@@ -184,7 +188,8 @@ class _Slicer:
                 numbers = {value: Linear.of(number) for value, number in known.items()}
                 times = ((*(f.substitute(numbers).constant for f in fs),) for fs in (major, minor))
                 tiles[_on(range(len(place)), place)] = Tile(*times)
-        return self._view(plane, ranges, fixed, tiles)
+        sizes = _on(range(len(plane)), longest)
+        return replace(self._view(plane, ranges, fixed, tiles), tile_sizes=sizes)
 
     def _section(self, points: isl.Set, plane: Sequence[int]) -> tuple[isl.Set, dict[int, int]]:
         """The other iterators stand where they leave the most of the plane."""
@@ -218,10 +223,12 @@ def _on(plane: Sequence[int], point: Sequence[int]) -> Point:
     return row, column
 
 
-def _samples(values: range, iterator: Value, forms: Sequence[Linear]) -> range:
+def _samples(values: range, tile_size: int) -> range:
     """Evenly spaced, over the first few tiles along an iterator."""
-    longest = max((size for form in forms for size in _tile_sizes(form, iterator)), default=0)
-    shown = values[: max(TILES_SHOWN * longest, SAMPLES // 2)]
+    end = values[0] + SAMPLES // 2 * values.step
+    if tile_size:
+        end = (values[0] // tile_size + max(TILES_SHOWN, SAMPLES // 3 // tile_size)) * tile_size
+    shown = range(values.start, min(values.stop, end), values.step)
     return shown[:: -(-length(shown) // SAMPLES)]
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from functools import reduce
 
@@ -20,18 +21,22 @@ from loopwright.analysis.statement import (
     Store,
     Temporary,
 )
-from loopwright.dialects import arith, func, memref
+from loopwright.dialects import arith, func, memref, scf
 from loopwright.dialects.base import MemoryAccess, constant_of
 from loopwright.ir.attributes import FloatAttr, IntegerAttr
 from loopwright.ir.core import Operation, Value
 from loopwright.ir.linear import Linear, Quotient
 from loopwright.ir.types import INDEX
 from loopwright.transforms.refusal import value_name
+from loopwright.transforms.unwrap import as_wrap
+
+_NUMBERED = re.compile(r"(%\d+) = $")
 
 MAX_NESTING = 12  # of an expression; shared parts would otherwise be spelled without end
+MAX_ORIGINS = 4  # how far back a value with no name is traced
 MAX_LENGTH = 320
 
-COMPARISON, SUM, PRODUCT, ATOM = range(4)  # how tightly each binds
+CHOICE, COMPARISON, SUM, PRODUCT, ATOM = range(5)  # how tightly each binds
 OPERATORS = {
     **dict.fromkeys(["addf", "addi"], ("+", SUM)),
     **dict.fromkeys(["subf", "subi"], ("-", SUM)),
@@ -50,7 +55,7 @@ RELATIONS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">=
 
 
 def spell_statement(statement: Statement) -> str:
-    text = "; ".join(_spell(root, COMPARISON, MAX_NESTING) for root in statement.roots)
+    text = "; ".join(_spell(root, CHOICE, MAX_NESTING) for root in statement.roots)
     return text if len(text) <= MAX_LENGTH else f"{text[:MAX_LENGTH]}..."
 
 
@@ -60,7 +65,7 @@ def spell_range(nest: Nest, loop: Loop) -> str:
     ticks = [Value(INDEX, name=each.name) for each in path]
     times = reduce(isl.Set.union, (leaf.schedule(len(path)).range() for leaf in leaves(loop)))
     lower, upper = list[Linear](), list[Linear]()
-    for bound in Domain(nest.parameters, ticks, times).inequalities():
+    for bound in Domain(nest.parameters, ticks, times.detect_equalities()).inequalities():
         scale = bound.terms.get(ticks[-1], 0)
         rest = bound - Linear.of(ticks[-1]) * scale
         if scale > 0:
@@ -75,11 +80,16 @@ def spell_range(nest: Nest, loop: Loop) -> str:
     return f"range({', '.join(parts)})"
 
 
-def spell_form(form: Linear) -> str:
+def spell_form(form: Linear, room: int = MAX_ORIGINS) -> str:
     """With the terms that are added first, as in `n - i`."""
+    if isinstance(value := form.as_term, Value):
+        return _bare(spell_value(value, room))
     form, remainders = without_remainders(form)
     terms = [
-        (spell_value(term) if isinstance(term, Value) else _division(term, "//", scale), scale)
+        (
+            spell_value(term, room) if isinstance(term, Value) else _division(term, "//", scale),
+            scale,
+        )
         for term, scale in form.terms.items()
     ]
     terms += [(_division(term, "%", scale), scale) for term, scale in remainders.items()]
@@ -102,31 +112,44 @@ def without_remainders(form: Linear) -> tuple[Linear, dict[Quotient, int]]:
     return form, remainders
 
 
+def _bare(text: str) -> str:
+    return text[1:-1] if text.startswith("(") else text
+
+
 def _division(term: Quotient, symbol: str, scale: int) -> str:
-    dividend = spell_form(term.dividend)
-    text = f"{dividend if term.dividend.as_term else f'({dividend})'} {symbol} {term.divisor}"
+    dividend = spell_form(term.dividend, 1)
+    text = f"{f'({dividend})' if ' ' in dividend else dividend} {symbol} {term.divisor}"
     return text if scale == 1 else f"({text})"
 
 
-def spell_value(value: Value, room: int = 3) -> str:
+def spell_value(value: Value, room: int = MAX_ORIGINS) -> str:
     """A value from outside a nest: by its name or, if it has none, by where it comes from."""
     op = value.op
     if (number := _number(value)) is not None:
         return number
-    if value.name or not (op and op.operands and room):
-        return value_name(value)
+    if value.name or not op or not op.operands or room <= 0:
+        return value.name or _number_in_text(value)
+    if wrap := as_wrap(op):
+        return spell_value(wrap.index, room)
     operands = [spell_value(operand, room - 1) for operand in op.operands]
     if isinstance(op, memref.Dim):
         return f"{operands[0]}.shape[{operands[1]}]"
     if isinstance(op, MemoryAccess):
-        subscripts = [spell_form(form) if form else "?" for form in op.subscripts]
+        subscripts = [spell_form(form, room - 1) if form else "?" for form in op.subscripts]
         return f"{spell_value(op.memref, room - 1)}[{', '.join(subscripts)}]"
     if isinstance(op, arith.Cast):
         return operands[0]
     if infix := OPERATORS.get(spell_op(op)):
         return f"({f' {infix[0]} '.join(operands)})"
     is_plain = isinstance(op, arith.Elementwise)
-    return f"{spell_op(op)}({', '.join(operands)})" if is_plain else value_name(value)
+    return f"{spell_op(op)}({', '.join(operands)})" if is_plain else _number_in_text(value)
+
+
+def _number_in_text(value: Value) -> str:
+    """The parser keeps no name such as `%5`, but it stands just ahead of the op's place."""
+    place = value.op and value.op.location
+    found = place and _NUMBERED.search(place.source.text, max(place.offset - 32, 0), place.offset)
+    return found[1] if found else value_name(value)
 
 
 def spell_op(op: Operation) -> str:
@@ -161,7 +184,7 @@ def _spell_bare(node: Expression, room: int) -> tuple[str, int]:
         case Load(access, address):
             return _element(access, address, room), ATOM
         case Store(access, value, address):
-            return f"{_element(access, address, room)} = {_spell(value, COMPARISON, room)}", ATOM
+            return f"{_element(access, address, room)} = {_spell(value, CHOICE, room)}", ATOM
         case Result(source, index):
             return f"{_spell(source, ATOM, room)}[{index}]", ATOM
         case Apply():
@@ -174,6 +197,15 @@ def _application(node: Apply, room: int) -> tuple[str, int]:
         return _number(op.result) or "constant", ATOM
     if op.name in ("arith.index_cast", "arith.extsi", "arith.extui", "arith.extf"):
         return _spell_bare(node.operands[0], room)  # the number stays the same
+    if as_wrap(op):
+        return _spell_bare(node.operands[-1], room)  # a Python subscript, which may be negative
+    if isinstance(op, arith.Select):
+        test, first, second = (_spell(each, COMPARISON, room - 1) for each in node.operands)
+        return f"{first} if {test} else {second}", CHOICE
+    if isinstance(op, scf.If):
+        return _branch(node, room), CHOICE
+    if op.name == "arith.negf":
+        return f"-{_spell(node.operands[0], ATOM, room)}", PRODUCT
     mnemonic = spell_op(op)
     infix = OPERATORS.get(mnemonic)
     if isinstance(op, arith.CmpI | arith.CmpF) and op.predicate[-2:] in RELATIONS:
@@ -185,6 +217,14 @@ def _application(node: Apply, room: int) -> tuple[str, int]:
     return f"{mnemonic}({_listed(node.operands, room)})", ATOM
 
 
+def _branch(node: Apply, room: int) -> str:
+    """A condition on data keeps its body whole, so we can only say what that writes."""
+    buffers = dict.fromkeys(each.buffer for each in node.accesses if each.is_write)
+    names = ", ".join(spell_value(each) for each in buffers if isinstance(each, Value))
+    test = _spell(node.operands[0], CHOICE, room)
+    return f"if {test}: write to {names}" if names else f"... if {test} else ..."
+
+
 def _element(access: Access, address: Sequence[Expression], room: int) -> str:
     if isinstance(access.buffer, Temporary):
         return access.buffer.name
@@ -194,7 +234,7 @@ def _element(access: Access, address: Sequence[Expression], room: int) -> str:
 
 def _listed(nodes: Sequence[Expression], room: int) -> str:
     share = room - max(len(nodes) - 2, 0)
-    return ", ".join(_spell(node, COMPARISON, share) for node in nodes)
+    return ", ".join(_spell(node, CHOICE, share) for node in nodes)
 
 
 def _number(value: Value) -> str | None:
@@ -202,3 +242,24 @@ def _number(value: Value) -> str | None:
     if isinstance(constant, FloatAttr):
         return repr(float(f"{constant.value:.7g}"))
     return str(constant.value) if isinstance(constant, IntegerAttr) else None
+
+
+def source_name(nest: Nest, loop: Loop) -> str:
+    """The name of the source's loop that a loop came from, unless it counts several at once."""
+    leaf, depth = leaves(loop)[0], nest.depth(loop)
+    moving = [each for each in leaf.domain.iterators if each in leaf.times[depth].values()]
+    return (moving[0].name if len(moving) == 1 else None) or loop.name
+
+
+def spell_count(number: float) -> str:
+    for size, word in (1e12, "trillion"), (1e9, "billion"), (1e6, "million"):
+        if number >= size:
+            return f"{number / size:.3g} {word}"
+    return f"{number:,.0f}"
+
+
+def spell_bytes(count: int) -> str:
+    for size, unit in (1e12, "TB"), (1e9, "GB"), (1e6, "MB"), (1e3, "kB"):
+        if count >= size:
+            return f"{count / size:.3g} {unit}"
+    return f"{count} bytes"

@@ -17,7 +17,12 @@ MODES = {"threads": "on threads", "vector": "in vectors of {}", "jam": "jammed b
 
 
 def tree_of(nest: Nest) -> Tree:
-    rows = rows_of(nest)
+    """Without the statements that only hand a value on to what follows the nest, as `s = s`."""
+    rows = [
+        row
+        for row in rows_of(nest)
+        if len(set(row.text.split(" = ", 1))) > 1 or " = " not in row.text
+    ]
     if rest := rows[MAX_ROWS:]:
         rows[MAX_ROWS:] = [Row(rest[0].depth, False, "", f"... and {len(rest)} more lines")]
     return Tree(rows)
@@ -46,6 +51,6 @@ def _meaning(nest: Nest, loop: Loop) -> Iterator[str]:
     time, *others = {leaf.times[nest.depth(loop)] for leaf in leaves(loop)}
     rest, remainders = without_remainders(time)
     variables = [term for term in rest.terms if isinstance(term, Value)]
-    is_plain = not variables or (rest == Linear.of(variables[0]) and not remainders)
-    if not (others or is_plain or loop.tile_size):
+    is_plain = not (variables or remainders) or time in map(Linear.of, variables)
+    if not (others or is_plain or ".inner" in loop.name):
         yield f"counts {spell_form(time)}"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
 from loopwright.analysis.dependence import Dependence, carried_dependences
@@ -10,12 +11,13 @@ from loopwright.analysis.statement import Access, Temporary
 from loopwright.optimizer.record import NestRecord
 from loopwright.transforms.schedule import Step
 
-from .document import Prose, Table, say
+from .document import Code, Prose, Table, say
 from .effort import if_quick
 from .refusals import example_of
 from .spelling import spell_value
 
 MAX_LOOPS = 40
+_ITERATION_OR_ELEMENT = re.compile(r"(\([^()]*=[^()]*\)|\S+\[[^]]*\])")
 
 # By transformation, over its arguments. Any other goes by its name.
 DEEDS = {
@@ -31,6 +33,7 @@ DEEDS = {
     "fuse": "fused",
     "distribute": "split between its statements",
     "split_at_pivot": "split round its pivot",
+    "separate": "split where its statements meet",
     "expand": "given scratch memory of its own",
     "pack": "operands packed ahead of it",
     "vectorize": "in vectors of {1}",
@@ -80,13 +83,13 @@ def _tie(nest: Nest, loop: Loop) -> Prose:
     if not (found := telling_dependence(nest, loop)):
         return say("No. They may run in any order, or at once.")
     if not found.is_exact:
-        return say("Perhaps: {}.", (example_of(found),))
+        return say("Perhaps: {}.", example(found))
     least, greatest = found.distances[nest.depth(loop)]
     back = (least or 1) // loop.step
-    earlier = "the last" if back == 1 else f"the one {back:,} before it"
+    earlier = "the one before it" if back == 1 else f"the one {back:,} before it"
     deed = COLLISIONS[found.kind].format(earlier if least == greatest else "an earlier one")
     where = buffer_name(found.source_access)
-    return say("Yes, through {}. One {}: {}.", where, (deed,), (example_of(found),))
+    return say("Yes, through {}. One {}: {}.", where, (deed,), example(found))
 
 
 def telling_dependence(nest: Nest, loop: Loop) -> Dependence | None:
@@ -100,7 +103,12 @@ def telling_dependence(nest: Nest, loop: Loop) -> Dependence | None:
     return best
 
 
-def buffer_name(access: Access) -> str:
-    if isinstance(access.buffer, Temporary):
-        return access.buffer.name
-    return spell_value(access.buffer) if access.buffer else "any memory"
+def example(found: Dependence) -> Prose:
+    parts = _ITERATION_OR_ELEMENT.split(example_of(found))
+    return tuple(Code(part) if i % 2 else part for i, part in enumerate(parts) if part)
+
+
+def buffer_name(access: Access) -> Prose:
+    if isinstance(buffer := access.buffer, Temporary):
+        return (Code(buffer.name),)
+    return (Code(spell_value(buffer)) if buffer else "memory",)

@@ -60,7 +60,7 @@ class _Reading(NamedTuple):
 def unwrap_subscripts(module: Operation) -> None:
     canonicalize(module)
     facts, unsettled = Facts(), dict[Operation, list[Wrap]]()
-    for wrap in filter(None, map(_as_wrap, module.walk())):
+    for wrap in filter(None, map(as_wrap, module.walk())):
         for reading in _readings(wrap)[:2]:
             if facts.proves(wrap.op.block, *reading.at_least_zero):
                 reading.adopt()
@@ -77,7 +77,7 @@ def unwrap_subscripts(module: Operation) -> None:
     cse(module)
 
 
-def _as_wrap(op: Operation) -> Wrap | None:
+def as_wrap(op: Operation) -> Wrap | None:
     if not isinstance(op, arith.Select):
         return None
     test, from_end, index = op.operands
