@@ -7,10 +7,9 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
 from loopwright.ir.diagnostics import Diagnostic, UsageError
-from loopwright.transforms.refusal import ScheduleError
 from loopwright.transforms.schedule import Directive, Schedule, Step
 
-from . import cache
+from .checking import check_last_step
 from .prepared import COMPILING, Prepared, Recipe
 from .steps import StepMethods
 
@@ -73,17 +72,7 @@ class Schedulable(StepMethods):
         return new
 
     def _check(self) -> None:
-        """Refuse the last step now, rather than at the first call."""
-        prepared = self._prepare()
-        if cache.load(key := prepared.key("is legal")):
-            return
-        try:
-            prepared.rehearse()
-        except ScheduleError as error:
-            from .advice import with_advice
-
-            raise with_advice(error, prepared) from None
-        cache.store(key, b"yes")
+        check_last_step(self._prepare())
 
     # What there is to see
 

@@ -1,4 +1,4 @@
-"""`loopwright emit`: a function as LLVM IR, assembly or an object file, to be called from C."""
+"""`loopwright emit`: a function as LLVM IR, assembly or an object file for C, or as Verilog."""
 
 from __future__ import annotations
 
@@ -6,24 +6,34 @@ import argparse
 import os
 import sys
 
+from . import hardware
 from .compiling import add_compile_options
 from .files import read_source, write_output
 
-FORMS = ("llvm", "asm", "object")
+FORMS = ("llvm", "asm", "object", "verilog")
 
 EPILOG = """\
 The code is for this machine's CPU. An object file comes with a C header, named like it but for .h,
 which declares the function as lw_NAME.
 
+Verilog is for fixed shapes. An ARGUMENT such as A=200x300 gives one; the others are inferred.
+
 examples:
   loopwright emit asm matmul.mlir
   loopwright emit object matmul.mlir -o matmul.o && cc main.c matmul.o -lm -pthread
+  loopwright emit verilog matmul.mlir --multipliers 16 -o matmul.v
 """
 
 
 def main(argv: list[str]) -> int:
     parser = _parser()
-    options = parser.parse_args(argv)
+    options = parser.parse_intermixed_args(argv)
+    hardware.check_options(parser, options, options.form == "verilog", "emit verilog")
+    if options.form == "verilog":
+        write_output(options.output, hardware.verilog(options))
+        return 0
+    if options.arguments:
+        parser.error(f"unrecognized arguments: {' '.join(options.arguments)}")
     header_path = f"{os.path.splitext(options.output)[0]}.h"
     if options.form == "object" and options.output in ("-", header_path):
         parser.error("an object file needs a name that does not end in .h: give -o FILE.o")
@@ -52,7 +62,7 @@ def main(argv: list[str]) -> int:
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="loopwright emit",
-        description="Optimize a function and write it as LLVM IR, assembly or an object file.",
+        description="Optimize a function and write it as LLVM IR, assembly, an object file or Verilog.",
         epilog=EPILOG,
         formatter_class=argparse.RawDescriptionHelpFormatter,
         allow_abbrev=False,
@@ -60,6 +70,8 @@ def _parser() -> argparse.ArgumentParser:
     add = parser.add_argument
     add("form", choices=FORMS)
     add("file", metavar="FILE", help="MLIR text, or - for standard input")
+    add("arguments", metavar="ARGUMENT", nargs="*", default=[], help="for Verilog; see below")
     add("-o", dest="output", metavar="OUT", default="-", help="default: standard output")
     add_compile_options(parser)
+    hardware.add_options(parser, "for Verilog")
     return parser

@@ -156,10 +156,9 @@ class _Compilation:
         while pending:
             record.nests.append(self._compile_next(pending, agenda))
         agenda.require_done(record.nests)
-        if self.options and self.options.only_plans:
+        if self.is_trial or (self.options and self.options.only_plans):
             return record
-        if not self.is_trial:
-            legalize(function)
+        legalize(function)
         if self.options:
             use_fast_math(function)
         return record
@@ -173,7 +172,7 @@ class _Compilation:
         is_wanted = agenda.mentions(record.name)
         try:
             with work_limit(MAX_ISL_OPERATIONS):
-                record.before = record.after = agenda.reserve_names(self._read(source))
+                record.before = record.after = agenda.reserve_names(self._read(source, is_wanted))
                 self._transform(record, agenda)
         except (_LookInside, isl.Error) as error:
             is_slow = isinstance(error, isl.Error)
@@ -186,7 +185,7 @@ class _Compilation:
             pending.extendleft(reversed(_outermost_loops(loop)))
         return record
 
-    def _read(self, source: Sequence[Operation]) -> Nest:
+    def _read(self, source: Sequence[Operation], is_wanted: bool) -> Nest:
         if sum(len(op.walk()) for op in source) > MAX_OPS or max(map(_depth, source)) > MAX_DEPTH:
             raise _LookInside(f"it has more than {MAX_OPS} ops or {MAX_DEPTH} levels")
         nest = extract(source, self.memory)
@@ -195,7 +194,7 @@ class _Compilation:
         if op := nest.obstacle:
             cause = f"it holds a '{op.name}' that cannot be moved"
             raise _LookInside(cause, note("here", op.location))
-        if self.options and (op := find_loaded_offset(source)):
+        if self.options and not is_wanted and (op := find_loaded_offset(source)):
             cause = "a subscript has an offset from memory, which only inner loops hold fixed"
             raise _LookInside(cause, note("here", op.location))
         if not self.is_guarded:
