@@ -15,7 +15,7 @@ from loopwright.backends.interpreter.machine import Machine
 from loopwright.dialects import builtin, func
 from loopwright.ir.diagnostics import Diagnostic, ExecutionError
 
-Backend = Literal["native", "interpreter"]
+Backend = Literal["native", "interpreter", "verilog"]
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,8 @@ class Settings:
     @property
     def reference(self) -> Settings:
         """The source as it stands, which an optimized run is checked and timed against."""
-        return Settings(self.on, optimize=False, threads=1)
+        on = "interpreter" if self.on == "verilog" else self.on
+        return Settings(on, optimize=False, threads=1)
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ COMMANDS = {
     "opt": "transform MLIR and print it, with mlir-opt's flags",
     "run": "optimize a function, compile it and run it; check and time the result",
     "explain": "say what was done to each loop or why not, and what makes it slow",
-    "emit": "write a function as LLVM IR, assembly or an object file",
+    "emit": "write a function as LLVM IR, assembly, an object file or Verilog",
 }
 
 HELP = """\

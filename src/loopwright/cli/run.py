@@ -20,6 +20,7 @@ from loopwright.ir.core import Value
 from loopwright.ir.diagnostics import LoopwrightError
 from loopwright.ir.types import MemRefType, UnrankedMemRefType
 
+from . import hardware
 from .compiling import add_compile_options, at_least
 from .files import read_source, write_output
 
@@ -31,11 +32,14 @@ left out, or given as _, is made up, with sizes that fit the function's subscrip
 examples:
   loopwright run matmul.mlir --check --bench
   loopwright run matmul.mlir A=a.npy B=b.npy --save out
+  loopwright run matmul.mlir --on verilog --check --waveform matmul.vcd
 """
 
 
 def main(argv: list[str]) -> int:
-    options = _parser().parse_intermixed_args(argv)
+    parser = _parser()
+    options = parser.parse_intermixed_args(argv)
+    hardware.check_options(parser, options, options.on == "verilog", "--on verilog")
     source = read_source(options.file)
     module = parse(source.text, source.name)
     function = find_entry(module, options.entry)
@@ -44,11 +48,16 @@ def main(argv: list[str]) -> int:
     _report_made_up(function, arguments, given)
 
     settings = Settings(options.on, options.optimize, options.threads, options.fast_math)
-    program = Program(module, function, settings)
-    for remark in program.remarks if options.remarks else ():
-        _say(remark)
-    outcome = program.run(arguments)
-    _report_results(function, outcome)
+    if options.on == "verilog":
+        outcome, cycles = hardware.simulate(function, arguments, options)
+        _report_results(function, outcome)
+        _say(cycles)
+    else:
+        program = Program(module, function, settings)
+        for remark in program.remarks if options.remarks else ():
+            _say(remark)
+        outcome = program.run(arguments)
+        _report_results(function, outcome)
 
     if options.check or options.bench:
         reference = Program(module, function, settings.reference)
@@ -83,6 +92,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--on", choices=get_args(Backend), default="native", help="default: native")
     add("--seed", metavar="N", type=at_least(0), default=0, help="for made-up data (default: 0)")
     add("--save", metavar="FOLDER", help="write the results and changed arrays as .npy files")
+    hardware.add_options(parser, "with --on verilog", simulates=True)
     return parser
 
 

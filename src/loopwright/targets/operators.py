@@ -8,6 +8,7 @@ import tomllib
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from difflib import get_close_matches
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from loopwright.ir.diagnostics import LoopwrightError
@@ -63,6 +64,18 @@ class OperatorLibrary:
     resources: Mapping[str, int] = field(default_factory=dict)  # how many there are of each
     ports: int = 1  # of each memory, or each bank of one
     clock_period: float | None = None
+
+
+def read_library(path: str | None) -> OperatorLibrary:
+    """That of a file, or without one the default."""
+    if path is None:
+        return OperatorLibrary()
+    try:
+        return parse_library(Path(path).read_text(encoding="utf-8-sig"), path)
+    except OSError as error:
+        raise LoopwrightError(f"cannot read {path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise LoopwrightError(f"cannot read {path}: it is not UTF-8 text") from None
 
 
 def parse_library(text: str, name: str = "<library>") -> OperatorLibrary:

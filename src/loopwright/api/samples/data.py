@@ -51,6 +51,25 @@ def complete_arguments(
     return arguments
 
 
+def complete_sizes(
+    module: builtin.Module, function: func.Func, given: Mapping[Value, Argument | Shape]
+) -> dict[Value, Shape | int]:
+    """The shapes, and the integers that are no mere data, that `complete_arguments` would give."""
+    checked = {parameter: _check(parameter, item) for parameter, item in given.items()}
+    choice = choose_sizes(module, function, _given_sizes(checked))
+    sizes: dict[Value, Shape | int] = {}
+    for parameter in function.body.arguments:
+        item = checked.get(parameter)
+        if not isinstance(parameter.type, MemRefType | UnrankedMemRefType):
+            if isinstance(number := choice.levels.get(Size(parameter), item), int):
+                sizes[parameter] = number
+        elif item is None:
+            sizes[parameter] = _shape(parameter, choice)
+        else:
+            sizes[parameter] = item if isinstance(item, tuple) else np.shape(item)
+    return sizes
+
+
 def _check(parameter: Value, item: Argument | Shape) -> Argument | Shape:
     if not isinstance(item, tuple):
         return check_argument(parameter, item)

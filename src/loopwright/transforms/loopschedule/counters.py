@@ -23,16 +23,19 @@ from loopwright.ir.types import INDEX
 _HAS_ONE_MAP = affine.Apply | affine.Min | affine.Max | affine.Load | affine.Store | affine.If
 
 
-def count_digits(loop: affine.For) -> None:
-    """Carry the loop's variable in mixed radix, if it counts from 0 and is divided by constants."""
+def count_digits(loop: affine.For) -> dict[Value, int | None]:
+    """Carry the loop's variable in mixed radix, if it counts from 0 and is divided by constants.
+
+    Returns the digits, each with the number of values that it takes, if that is known.
+    """
     if loop.step != 1 or loop.lower != [Linear.of(0)]:
-        return
+        return {}
     users = {op: forms for op in loop.iv.users if (forms := _forms(op))}
     divisors = {d for forms in users.values() for form in forms for d in _divisors(form, loop.iv)}
     weights = [1, *sorted(divisors)]
     is_shifted = all(weight.bit_count() == 1 for weight in weights)
     if is_shifted or any(greater % less for less, greater in pairwise(weights)):
-        return
+        return {}
     digits = list(zip(_carry_digits(loop, weights), weights, strict=True))
     quotients: dict[Term, Linear] = {
         Quotient(Linear.of(loop.iv), divisor) if divisor > 1 else loop.iv: Linear(
@@ -43,6 +46,11 @@ def count_digits(loop: affine.For) -> None:
     for op, forms in users.items():
         if any(d for form in forms for d in _divisors(form, loop.iv)):
             _set_forms(op, [form.substitute(quotients) for form in forms])
+    spans = [*weights[1:], loop.constant_trips]
+    return {
+        digit: span and -(-span // weight)
+        for (digit, weight), span in zip(digits, spans, strict=True)
+    }
 
 
 def _forms(op: Operation) -> list[Linear]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from loopwright.analysis.alias import root_of
 from loopwright.dialects import arith, memref
-from loopwright.dialects.base import MemoryAccess
+from loopwright.dialects.base import MemoryAccess, constant_int
 from loopwright.ir.attributes import IntegerAttr
 from loopwright.ir.core import Operation, Value
 from loopwright.scheduling.problem import Operator, Resource, Task
@@ -15,6 +15,7 @@ from loopwright.targets.operators import OperatorLibrary
 
 BANK = "loopwright.bank"  # on a view: its number, as a part of its memory with ports of its own
 WIRE = Operator("wire", 0)
+_SHIFTS = ("shli", "shrsi", "shrui")  # by a constant, they only rename bits
 
 
 class _Place(NamedTuple):
@@ -41,6 +42,8 @@ class Hardware:
         circuit = self.library.circuits.get(mnemonic)
         if circuit is None or not isinstance(op, arith.Elementwise | MemoryAccess):
             return None
+        if mnemonic in _SHIFTS and constant_int(op.operands[1]) is not None:
+            return wire(mnemonic, op)
         operator = Operator(
             mnemonic,
             circuit.latency,
