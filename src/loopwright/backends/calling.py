@@ -36,6 +36,10 @@ class ArgumentError(LoopwrightError, TypeError):
     """A function was given what its signature does not allow."""
 
 
+class ReadOnlyError(ArgumentError, ValueError):
+    """An array that a function may write is read-only. NumPy calls that a ValueError."""
+
+
 class SubscriptError(ExecutionError, IndexError):
     """A running program used a subscript that is out of range."""
 
@@ -105,11 +109,13 @@ def argument_name(parameter: Value) -> str:
     return parameter.name or f"arg{parameter.index}"
 
 
-def argument_error(parameter: Value, problem: str) -> ArgumentError:
+def argument_error(
+    parameter: Value, problem: str, kind: type[ArgumentError] = ArgumentError
+) -> ArgumentError:
     function = parameter.block and parameter.block.parent
     assert isinstance(function, func.Func)
     message = f"argument %{argument_name(parameter)} of @{function.symbol} {problem}"
-    return ArgumentError(message, function.location)
+    return kind(message, function.location)
 
 
 def parameter_dtype(parameter: Value) -> np.dtype[Any]:

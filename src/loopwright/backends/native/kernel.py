@@ -89,7 +89,8 @@ class Kernel:
         for position in self._interface.written:
             if not arguments[position].flags.writeable:
                 parameter = self._function.body.arguments[position]
-                raise calling.argument_error(parameter, "may be written, but is read-only")
+                problem = "may be written, but is read-only"
+                raise calling.argument_error(parameter, problem, calling.ReadOnlyError)
         return self._run(arguments)
 
     def _run(self, arguments: list[Any]) -> Any:

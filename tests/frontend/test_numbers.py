@@ -1,0 +1,171 @@
+"""Arithmetic has the values and the types that Python and NumPy 2 give it."""
+
+import math
+import operator
+
+import numpy as np
+import pytest
+from python_functions import DTYPES, agrees, assert_same, define
+
+import loopwright as lw
+from loopwright.frontend.arithmetic import UFUNCS
+
+FLOATS = [0.0, -0.0, 1.0, -1.0, 0.1, -2.5, 3.0, 7.5, 1e20, math.inf, -math.inf, math.nan]
+
+
+def samples(dtype):
+    if dtype == "bool":
+        return np.array([False, True])
+    if np.dtype(dtype).kind == "f":
+        return np.array(FLOATS, dtype)
+    limits = np.iinfo(dtype)
+    numbers = 0, 1, 2, 7, -1, -7, 65, limits.min, limits.max
+    return np.array([number for number in numbers if number >= limits.min], dtype)
+
+
+def table(expressions, first, second):
+    """Check each expression in `x` and `y` that NumPy defines, on all pairs of samples."""
+    xs, ys = (grid.ravel() for grid in np.meshgrid(samples(first), samples(second)))
+    lines, expected = [], []
+    for text in expressions:
+        plain = eval(f"lambda x, y: {text}", {"np": np, "math": math})
+        try:
+            with np.errstate(all="ignore"):
+                expected.append(np.array([plain(x, y) for x, y in zip(xs, ys, strict=True)]))
+        except TypeError:
+            continue
+        lines.append(f"        r{len(lines)} = out[{len(lines)}][i] = {text}\n")
+    results = "".join(f"r{n}, " for n in range(len(lines)))
+    head = "def f(xs, ys, out):\n    for i in range(len(xs)):\n        x, y = xs[i], ys[i]\n"
+    out = tuple(np.zeros_like(each) for each in expected)
+    last = lw.jit(define(f"{head}{''.join(lines)}    return {results}\n"))(xs, ys, out)
+    assert [np.asarray(x).dtype for x in last] == [each.dtype for each in expected]
+    return out, tuple(expected)
+
+
+OPERATIONS = [
+    *(f"x {symbol} y" for symbol in "+ - * / & | ^ << >> < <= == != > >=".split()),
+    *(f"x {symbol} (y + (y == 0))" for symbol in ("//", "%")),
+    *("-x", "~x", "abs(x)", "not x", "x * 3", "x + 0.1", "x // 3", "x % 3", "x < -1", "x == 300"),
+]
+PAIRS = [
+    *zip(DTYPES, DTYPES, strict=True),
+    *[("int8", "uint8"), ("int64", "uint64"), ("bool", "int16"), ("uint32", "int16")],
+    *[("int16", "float32"), ("float32", "int32"), ("float64", "float32"), ("uint64", "float64")],
+]
+
+
+@pytest.mark.parametrize(("first", "second"), PAIRS)
+def test_operators_are_numpys(first, second):
+    assert_same(*table(OPERATIONS, first, second))
+
+
+@pytest.mark.parametrize("dtype", ["bool", "int32", "uint64", "float32", "float64"])
+def test_each_ufunc_is_numpys_but_for_the_last_digits_of_libm(dtype):
+    divisions = (np.floor_divide, np.remainder, np.fmod, np.power)
+    second = {ufunc: "y % 4 + 1" if dtype != "bool" else "True" for ufunc in divisions}
+    texts = [
+        f"np.{ufunc.__name__}({'x' if ufunc.nin == 1 else 'x, ' + second.get(ufunc, 'y')})"
+        for ufunc in sorted(UFUNCS, key=str)
+        if ufunc is not np.reciprocal or dtype.startswith("float")
+    ]
+    for text, actual, expected in zip(texts, *table(texts, dtype, dtype), strict=False):
+        if expected.dtype.kind == "f":
+            tolerance = 4 * np.finfo(expected.dtype).eps
+            np.testing.assert_allclose(actual, expected, tolerance, err_msg=text)
+        else:
+            np.testing.assert_array_equal(actual, expected, err_msg=text)
+
+
+@pytest.mark.parametrize("dtype", ["bool", "int8", "uint32", "int64", "float32"])
+def test_casts_are_numpys(dtype):
+    operand = "min(abs(x), 100) if x == x else x > 0" if dtype == "float32" else "x"
+    texts = [f"np.{name}({operand})" for name in DTYPES]
+    assert_same(*table([*texts, "float(x)", "bool(x)", f"int({operand})"], dtype, "bool"))
+
+
+def test_the_functions_of_math_give_pythons_very_digits():
+    names = "sin cos tan sinh cosh tanh asin acos atan asinh atanh exp exp2 expm1 log log2 log10"
+    names += " log1p sqrt cbrt fabs degrees radians erf erfc floor ceil trunc isnan isinf isfinite"
+    calls = [f"math.{name}(x)" for name in names.split()]
+    calls += [f"math.{name}(x, y)" for name in ("atan2", "pow", "fmod", "copysign", "log")]
+    calls += ["math.acosh(y)", "round(y)", "x ** y", "x ** 2", "divmod(y, -x)", "math.pi * x"]
+    f = lw.jit(define(f"def f(x, y):\n    return {', '.join(calls)}\n"))
+    for x in np.random.default_rng(0).uniform(0, 1, 200).tolist():
+        assert list(map(type, agrees(f, x, 2.5))) == list(map(type, f.py_func(x, 2.5)))
+
+
+@pytest.mark.parametrize("name", ["floordiv", "mod", "truediv"])
+def test_pythons_own_numbers_divide_as_in_python(name):
+    symbol = {"floordiv": "//", "mod": "%", "truediv": "/"}[name]
+    f = lw.jit(define(f"def f(x, y):\n    return x {symbol} y\n"))
+    for x in 7, -7, 0, 7.5, -7.5:
+        for y in 2, -2, 0.3, True:
+            expected = getattr(operator, name)(x, y)
+            assert (f(x, y), type(f(x, y))) == (expected, type(expected))
+
+
+@pytest.mark.parametrize("zero", [0, np.int32(0)])
+def test_an_integer_division_by_zero_raises_at_its_line(zero):
+    @lw.jit
+    def ratio(x, y):
+        return x // y
+
+    with pytest.raises(ZeroDivisionError, match=r"return x // y"):
+        ratio(1, zero)
+
+
+def test_a_constant_that_does_not_fit_raises_as_in_numpy():
+    with pytest.raises(OverflowError, match="300"):
+        lw.jit(lambda a: a[0] + 300)(np.zeros(1, np.uint8))
+
+
+def test_a_sum_that_starts_as_pythons_zero_takes_the_type_of_its_terms():
+    @lw.jit
+    def total(a):
+        s = 0
+        for x in a:
+            s += x
+        return s
+
+    assert agrees(total, np.full(5, 100, np.uint8)) == 500 % 256
+    assert type(agrees(total, np.full(99, 0.1, np.float32))) is np.float32
+    assert agrees(total, np.zeros(0, np.float32)) == 0
+
+
+def test_a_number_that_is_a_float32_on_some_paths_stays_a_double_on_the_others():
+    @lw.jit
+    def smooth(a, out):
+        level = 0.1
+        for i in range(len(a)):
+            out[i, 0] = level = level * 0.7 + a[i]
+            out[i, 1] = max(a[i], 0.3) / 7
+        return level
+
+    a = np.random.default_rng(0).random(50, np.float32)
+    agrees(smooth, a, np.zeros((50, 2)))
+    assert agrees(smooth, a[:0], np.zeros((0, 2))) == 0.1
+
+
+def test_a_number_that_is_a_python_int_on_some_paths_does_not_wrap_on_those():
+    @lw.jit
+    def scaled(a, out):
+        best = 1000
+        for i in range(len(a)):
+            out[i] = max(a[i], 100) * 2 + best * 2
+            best = a[i]
+
+    @lw.jit
+    def least(a):
+        best = 1 << 40
+        for x in a:
+            best = min(best, x)
+        return best
+
+    agrees(scaled, np.array([120, 5, 110], np.int16) * 200, np.zeros(3, np.int64))
+    assert agrees(least, np.array([3, -2], np.int8)) == -2
+    assert agrees(least, np.zeros(0, np.int8)) == 1 << 40
+
+
+def test_min_and_max_treat_nan_and_zeros_as_python_does():
+    assert_same(*table(["min(x, y)", "max(x, y)", "max(x, y, -x)"], "float64", "float64"))
