@@ -7,6 +7,7 @@ commands that install things) are not run.
 """
 
 import doctest
+import linecache
 import os
 import re
 import shutil
@@ -48,6 +49,7 @@ def run_pycon(text, place, variables):
 
 
 def run_python(text, place, variables):
+    linecache.cache[place] = len(text), None, text.splitlines(keepends=True), place  # for lw.jit
     exec(compile(text, place, "exec"), variables)
 
 

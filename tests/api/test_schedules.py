@@ -101,7 +101,16 @@ def columns(c, a, b):
             b[0, i] += a[k, i]
 
 
+@lw.jit(threads=1)
+def counting(c, a, b):
+    count = 0
+    for j in range(c.shape[1]):
+        count += int(100 * a[0, j])
+    b[0, 0] = count
+
+
 SCHEDULES = [
+    'counting.vectorize_reduction("j", 4)',
     'add.interchange("i", "j")',
     'add.permute("j", "i")',
     'add.reverse("i")',

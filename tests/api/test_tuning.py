@@ -51,6 +51,12 @@ def test_sizes_that_belong_together_change_together():
     assert "4 8 16 4" not in found
 
 
+def test_packing_goes_along_with_the_steps_on_its_loops():
+    packed = bump.pack("j", ["j"]).vectorize("j.pack", 4).parallelize("i")
+    plainer = [repr(steps) for steps in neighbours(packed.recipe.steps)[-1]]
+    assert plainer[:2] == ['(pack("j", ["j"]), vectorize("j.pack", 4))', '(parallelize("i"),)']
+
+
 def test_the_search_climbs_to_the_fastest_schedule(monkeypatch):
     start = bump.unroll("j", 2)._prepare()
     monkeypatch.setattr(type(start), "kernel", lambda prepared: repr(prepared.recipe.steps))

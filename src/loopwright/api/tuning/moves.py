@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator, Mapping
 from itertools import pairwise, product
 from typing import NamedTuple
 
+from loopwright.transforms.pack import pack
 from loopwright.transforms.schedule import Step, Steps
-from loopwright.transforms.side_by_side import jam, vectorize
+from loopwright.transforms.side_by_side import jam, parallelize, vectorize, vectorize_reduction
 from loopwright.transforms.skew import shift, skew
+from loopwright.transforms.tile_elements import tile_time
 
 MAX_JAM = 16
 MAX_LANES = 256
+PACKING_LOOP = re.compile(r"\.(pack|pad)")
 
 
 class Knob(NamedTuple):
@@ -26,16 +30,25 @@ def neighbours(steps: Steps) -> list[list[Steps]]:
     sized = [step for step in steps if isinstance(step, Step)]
     knobs = dict.fromkeys(knob for step in sized for knob in _knobs(step))
     jams, vectors = (
-        dict.fromkeys(k for step in sized if step.transformation is mark for k in _knobs(step))
-        for mark in (jam, vectorize)
+        dict.fromkeys(k for step in sized if step.transformation in marks for k in _knobs(step))
+        for marks in ([jam], [vectorize, vectorize_reduction])
     )
     groups = [
         [_turned(steps, {knob: size}) for size in _sizes(knob, knob in jams, knob in vectors)]
         for knob in knobs
     ]
     groups += [list(_reshaped(steps, rows, columns)) for rows, columns in product(jams, vectors)]
-    groups.append([tuple(s for s in steps if s is not step) for step in sized if step.is_mark])
-    return groups
+    return [*groups, list(_plainer(steps))]
+
+
+def _plainer(steps: Steps) -> Iterator[Steps]:
+    sized = [step for step in steps if isinstance(step, Step)]
+    threading = [step for step in sized if step.transformation is parallelize]
+    packing = [s for s in sized if s.transformation is pack or PACKING_LOOP.search(s.names[0])]
+    # Other steps make loops that later ones name.
+    single = ([s] for s in sized if s.is_mark or s.transformation is tile_time)
+    for dropped in filter(None, (threading, packing, *single)):
+        yield tuple(step for step in steps if step not in dropped)
 
 
 def _sizes(knob: Knob, is_jam: bool, is_vector: bool) -> list[int]:
