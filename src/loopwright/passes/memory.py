@@ -9,6 +9,7 @@ from loopwright.analysis.footprint import Footprint, Span
 from loopwright.analysis.queries import loops_by_depth, outermost_loops
 from loopwright.dialects.func import Func
 from loopwright.ir.diagnostics import Diagnostic
+from loopwright.targets.cpu import KIB
 from loopwright.transforms.canonicalize import fold_constants
 from loopwright.transforms.copies.options import CopyOptions
 from loopwright.transforms.copies.overlap import incoming_transfers, overlap_transfers
@@ -19,7 +20,6 @@ from loopwright.transforms.legalize import legalize
 from loopwright.transforms.scalar_replace import remove_unread_buffers, replace_scalars
 
 from .context import Context
-from .options import KIB
 
 
 def hoist(function: Func, context: Context) -> None:

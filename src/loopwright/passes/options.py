@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 
 from loopwright.ir.diagnostics import UsageError
 
-KIB = 1024  # the unit of all options that give a capacity
 MAX_BRACKET_DEPTH = 64
 _CLOSERS = {"(": ")", "{": "}", "[": "]", '"': '"', "'": "'"}
 _TRUTHS = {"true": True, "1": True, "false": False, "0": False}

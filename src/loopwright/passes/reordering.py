@@ -11,6 +11,7 @@ from loopwright.analysis.queries import outermost_affine_loops
 from loopwright.dialects import affine
 from loopwright.ir.core import Operation
 from loopwright.ir.diagnostics import UsageError
+from loopwright.targets.cpu import KIB
 from loopwright.transforms import interchange, sink, skew, tile
 from loopwright.transforms.distribute import distribute_fully
 from loopwright.transforms.fusion.greedy import Policy, fuse_loops
@@ -22,7 +23,6 @@ from loopwright.transforms.reschedule import Steps, reschedule
 from loopwright.transforms.tile_sizes import fitting_size
 
 from .context import Context
-from .options import KIB
 
 DEFAULT_TILE_SIZE = 4  # for the loops that `tile-sizes` does not reach, as upstream
 
