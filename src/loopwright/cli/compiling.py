@@ -11,7 +11,7 @@ def add_compile_options(parser: argparse.ArgumentParser) -> None:
     add("--entry", metavar="NAME", help="the function (default: @main, else the only one)")
     add("-O0", dest="optimize", action="store_false", help="do not optimize")
     add("--threads", metavar="N", type=at_least(1), help="default: all usable cores")
-    add("--fast-math", action="store_true", help="allow reassociation and fused multiply-add")
+    add("--fast-math", action="store_true", help="allow reordered sums and approximate functions")
     add("--remarks", action="store_true", help="say what was done to each loop, or why not")
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 from typing import TYPE_CHECKING
 
+from . import hardware
 from .compiling import at_least
 from .files import read_source, write_output
 
@@ -14,21 +15,25 @@ if TYPE_CHECKING:
 
 EPILOG = """\
 An ARGUMENT is as for `run`, and gives the sizes that figures are for: n=4096, or A=200x300.
-A size that is not given is taken to be 1000. Nothing is run.
+For a CPU, a size that is not given is taken to be 1000. Nothing is run.
 
 examples:
   loopwright explain matmul.mlir
   loopwright explain matmul.mlir --html matmul.html
+  loopwright explain fir.mlir --target fpga --multipliers 16
 """
 
 
 def main(argv: list[str]) -> int:
-    options = _parser().parse_intermixed_args(argv)
+    parser = _parser()
+    options = parser.parse_intermixed_args(argv)
+    hardware.check_options(parser, options, options.target == "fpga", "--target fpga")
 
     from loopwright.dialects import parse
 
     source = read_source(options.file)
-    explanation = _for_cpu(parse(source.text, source.name), options)
+    explain = _for_fpga if options.target == "fpga" else _for_cpu
+    explanation = explain(parse(source.text, source.name), options)
     if options.html is None:
         explanation.show()
     else:
@@ -51,6 +56,14 @@ def _for_cpu(module: builtin.Module, options: argparse.Namespace) -> Explanation
     return explain(prepared, {parameter.index: value for parameter, value in given.items()})
 
 
+def _for_fpga(module: builtin.Module, options: argparse.Namespace) -> Explanation:
+    from loopwright.api.values import read_arguments
+    from loopwright.backends.calling import find_entry
+
+    entry = find_entry(module, options.entry)
+    return hardware.build(entry, read_arguments(entry, options.arguments), options).explain()
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="loopwright explain",
@@ -66,5 +79,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--entry", metavar="NAME", help="only this function, and those that it calls")
     add("-O0", dest="optimize", action="store_false", help="explain the loops as they are written")
     add("--threads", metavar="N", type=at_least(1), help="default: all usable cores")
-    add("--fast-math", action="store_true", help="allow reassociation and fused multiply-add")
+    add("--fast-math", action="store_true", help="allow reordered sums and approximate functions")
+    add("--target", choices=("cpu", "fpga"), default="cpu", help="default: cpu")
+    hardware.add_options(parser, "with --target fpga")
     return parser

@@ -40,7 +40,7 @@ _SECTIONS = {
         _switch("O", "run the optimizer, at this place among the passes"),
         THREADS._replace(summary="the number of threads that -O optimizes for (default 1)"),
         Option("pass-pipeline", text("PIPELINE"), summary="as in builtin.module(func.func(cse))"),
-        _switch("fast-math", "allow reassociation and fused multiply-add; results may change"),
+        _switch("fast-math", "allow reordered sums and approximate functions; results may change"),
         _switch("pure-unknown-ops", "take unknown ops to touch no memory"),
     ),
     "checking and watching": (

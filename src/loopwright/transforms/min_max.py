@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from loopwright.dialects import arith
 from loopwright.ir.builder import Builder
-from loopwright.ir.core import Operation
+from loopwright.ir.core import Operation, Value
 
 ORDERS = ("lt", "le", "gt", "ge")
 
@@ -15,7 +15,7 @@ def recognize_min_max(root: Operation) -> None:
     For floats the two differ on NaN and on zeros, so the comparison's flags must waive both.
     """
     for op in root.walk():
-        test = op.operands[0].op if isinstance(op, arith.Select) else None
+        test = _without_nan_test(op.operands[0]).op if isinstance(op, arith.Select) else None
         if not isinstance(test, arith.CmpI | arith.CmpF):
             continue
         choices = op.operands[1:]
@@ -28,3 +28,14 @@ def recognize_min_max(root: Operation) -> None:
         elif test.fastmath >= {"nnan", "nsz"}:
             flags = {"fastmath": test.properties["fastmath"]}
             op.replace([arith.binary(Builder.before(op), f"{name}imumf", *choices, flags=flags)])
+
+
+def _without_nan_test(condition: Value) -> Value:
+    """`c`, for `c or isnan(x)` under a promise that there is no NaN."""
+    either = condition.op
+    if either and either.name == "arith.ori":
+        for rest, other in (either.operands, either.operands[::-1]):
+            test = other.op
+            if isinstance(test, arith.CmpF) and test.predicate == "uno" and "nnan" in test.fastmath:
+                return rest
+    return condition

@@ -6,6 +6,8 @@ Only reductions whose terms may be reordered are rewritten, since nothing is gai
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from loopwright.analysis.elements import PlainAccess
 from loopwright.dialects import arith
@@ -18,28 +20,48 @@ from loopwright.ir.core import Operation, Value
 from loopwright.ir.types import ScalarType
 
 
+class Use(NamedTuple):
+    op: Operation
+    place: int
+
+    @property
+    def value(self) -> Value:
+        return self.op.operands[self.place]
+
+    def set(self, value: Value) -> None:
+        operands = self.op.operands
+        self.op.set_operands([*operands[: self.place], value, *operands[self.place + 1 :]])
+
+
 def normalize_reduction_steps(root: Operation) -> None:
     """`s - x` becomes `s + -x`, and `s + x if c else s` becomes `s + (x if c else 0)`."""
     for op in root.walk():
         if op.name in ("arith.subf", "arith.subi") and isinstance(op, arith.Elementwise):
             _add_the_opposite(op)
-    for op in reversed(root.walk()):  # inner choices first: what leaves one may leave the next
+    for op in _inside_out(root):  # a step that leaves one choice may leave the next
         if isinstance(op, arith.Select):
-            _select_the_term(op)
+            _choose_the_term(op.result, [Use(op, 1), Use(op, 2)])
         elif isinstance(op, Conditional):
             for result in op.results:
-                _yield_the_term(op, result)
+                _choose_the_term(result, [Use(b.terminator, result.index) for b in op.blocks()])
 
 
-def _is_total(value: Value) -> bool:
-    """Whether a value is carried round a loop, or is a step away from one that is."""
+def _inside_out(root: Operation) -> list[Operation]:
+    """Each op after those in its regions, and otherwise in the order of the text."""
+    return [op for block in root.blocks() for each in block for op in (*_inside_out(each), each)]
+
+
+def _is_total(value: Value, reach: int = 4) -> bool:
+    """Whether a value is carried round a loop, or is a few steps away from one that is."""
     if value.op is None:
         loop = value.block and value.block.parent
         return isinstance(loop, ForLoop) and value in loop.iter_args
     if isinstance(value.op, ForLoop):
         return _is_total(value.op.inits[value.index])
-    return bool(reorderable_kind(value.op)) and any(
-        not operand.op and _is_total(operand) for operand in value.op.operands
+    return (
+        reach > 0
+        and bool(reorderable_kind(value.op))
+        and any(_is_total(operand, reach - 1) for operand in value.op.operands)
     )
 
 
@@ -69,57 +91,41 @@ def _add_the_opposite(op: arith.Elementwise) -> None:
     op.replace([arith.binary(builder, f"add{letter}", total, opposite, op.properties)])
 
 
-def _step_from(total: Value, stepped: Value, user: Operation) -> tuple[Operation, Value] | None:
-    """The op that makes `stepped` of `total` for the sake of `user` alone, and its other term."""
-    step = stepped.op
-    if not (step and reorderable_kind(step) and step.operands.count(total) == 1):
-        return None
-    if stepped.users != [user] or not (isinstance(total.type, ScalarType) and _is_total(total)):
-        return None
-    return step, step.operands[1 - step.operands.index(total)]
+def _choose_the_term(choice: Value, sides: Sequence[Use]) -> None:
+    """If each side is one total, or a step from it, choose between the terms and step once."""
+    assert choice.op
+    steps = {side: step for side in sides if (step := _step_for(side))}
+    if not steps or len({(step.name, step.fastmath) for step in steps.values()}) > 1:
+        return
+    first = next(iter(steps.values()))
+    for total in filter(_is_total, first.operands):
+        starts = [steps[side].operands if side in steps else [side.value] for side in sides]
+        if choice.op.defines(total) or any(start.count(total) != 1 for start in starts):
+            continue
+        terms = [next((value for value in start if value is not total), None) for start in starts]
+        for side, term in zip(sides, terms, strict=True):
+            side.set(term or _nothing(Builder.before(choice.op), first))
+        choice.replace_uses(first.result)
+        Builder.after(choice.op).add(first).set_operands([total, choice])
+        for step in list(steps.values())[1:]:
+            step.erase()
+        return
 
 
-def _nothing(builder: Builder, step: Operation) -> Value:
+def _step_for(use: Use) -> arith.Elementwise | None:
+    """The step of a reduction that is taken for the sake of this use alone."""
+    step, value = use.value.op, use.value
+    is_own = value.users == [use.op] and use.op.operands.count(value) == 1
+    if not (is_own and isinstance(step, arith.Elementwise) and isinstance(value.type, ScalarType)):
+        return None
+    return step if reorderable_kind(step) else None
+
+
+def _nothing(builder: Builder, step: arith.Elementwise) -> Value:
     """The term that changes no total. It may be one that the step's flags promise not to see."""
     kind = reorderable_kind(step)
     assert kind
     number = -0.0 if kind == "addf" else identity(kind, step.result.type)
-    if isinstance(step, arith.Elementwise) and not math.isfinite(number):
+    if not math.isfinite(number):
         step.set_fastmath(step.fastmath - {"nnan", "ninf"})
     return arith.constant(builder, number, step.result.type)
-
-
-def _select_the_term(choice: arith.Select) -> None:
-    condition, *sides = choice.operands
-    for stepped, total in (sides, sides[::-1]):
-        if found := _step_from(total, stepped, choice):
-            step, term = found
-            nothing = _nothing(Builder.before(choice), step)
-            terms = [term if side is stepped else nothing for side in sides]
-            _step_after(choice.result, step, total)
-            choice.set_operands([condition, *terms])
-            return
-
-
-def _yield_the_term(branch: Conditional, result: Value) -> None:
-    ends = [block.terminator for block in branch.blocks()]
-    for stepping, idle in (ends, ends[::-1]):
-        stepped, total = stepping.operands[result.index], idle.operands[result.index]
-        if not branch.defines(total) and (found := _step_from(total, stepped, stepping)):
-            step, term = found
-            if stepping.operands.count(stepped) == 1:
-                _set_operand(idle, result.index, _nothing(Builder.before(branch), step))
-                _set_operand(stepping, result.index, term)
-                _step_after(result, step, total)
-            return
-
-
-def _set_operand(op: Operation, place: int, value: Value) -> None:
-    op.set_operands([*op.operands[:place], value, *op.operands[place + 1 :]])
-
-
-def _step_after(term: Value, step: Operation, total: Value) -> None:
-    """Move the step behind the choice, which from now on gives its term."""
-    assert term.op
-    term.replace_uses(step.result)
-    Builder.after(term.op).add(step).set_operands([total, term])
