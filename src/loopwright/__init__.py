@@ -4,6 +4,7 @@ from importlib import import_module
 
 TYPE_CHECKING = False  # importing it from `typing` would take longer than all the rest
 if TYPE_CHECKING:
+    from .api.circuit import Circuit, circuit
     from .api.compile import CompiledFunction, compile
     from .api.jit import JitFunction, jit
     from .backends.calling import ArgumentError
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "ArgumentError",
+    "Circuit",
     "CompileError",
     "CompiledFunction",
     "ExecutionError",
@@ -28,6 +30,7 @@ __all__ = [
     "ScheduleError",
     "UsageError",
     "VerifyError",
+    "circuit",
     "compile",
     "jit",
 ]
@@ -35,9 +38,11 @@ __all__ = [
 # Each name is imported when it is first used, since some bring NumPy, isl and LLVM with them.
 _HOMES = dict.fromkeys(__all__, ".ir.diagnostics") | {
     "ArgumentError": ".backends.calling",
+    "Circuit": ".api.circuit",
     "CompiledFunction": ".api.compile",
     "JitFunction": ".api.jit",
     "ScheduleError": ".transforms.refusal",
+    "circuit": ".api.circuit",
     "compile": ".api.compile",
     "jit": ".api.jit",
 }

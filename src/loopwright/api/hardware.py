@@ -1,4 +1,4 @@
-"""`lw.hardware`: a function as a circuit, to write out, to cost and to simulate."""
+"""A function as a circuit, to write out, to cost and to simulate."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ import numpy as np
 from loopwright.backends import calling
 from loopwright.backends.calling import Argument
 from loopwright.backends.verilog.design import Design, Pipeline
+from loopwright.backends.verilog.lower import SEPARATE_RAMS
 from loopwright.backends.verilog.simulate import Simulation, Simulator, simulate
 from loopwright.backends.verilog.specialize import specialize
 from loopwright.dialects import builtin, func
@@ -99,6 +100,9 @@ class Hardware:
                 raise calling.argument_error(parameter, problem)
         return simulate(self.design, checked, simulator, waveform=waveform)
 
+    def __repr__(self) -> str:
+        return f"<circuit for @{self.function.symbol}>"
+
 
 def target(multipliers: int | None = None, library: str | None = None) -> Fpga:
     return Fpga(multipliers or DEFAULT_MULTIPLIERS, read_library(library))
@@ -106,4 +110,6 @@ def target(multipliers: int | None = None, library: str | None = None) -> Fpga:
 
 def _optimize(function: func.Func, fpga: Fpga) -> list[Diagnostic]:
     """The one call to the optimizer. `function` has static shapes, no calls and its own module."""
-    return []
+    from loopwright.optimizer.hardware.designer import design_for_fpga
+
+    return design_for_fpga(function, SEPARATE_RAMS, fpga)

@@ -26,7 +26,7 @@ class Specialization:
     """A function, for one kind of each argument and for the values that it took from outside."""
 
     def __init__(self, definition: Definition, kinds: Sequence[Kind], recipe: Recipe) -> None:
-        module, self._arrays, self._captures, result = translate(definition, kinds)
+        module, self.arrays, self._captures, result = translate(definition, kinds)
         self.kinds = tuple(kinds)
         self.prepared = Prepared(calling.find_entry(module), recipe)
         self._rebuild = crossing.result_builder(result)
@@ -44,12 +44,20 @@ class Specialization:
                 return False
         return True
 
-    def run(self, arguments: Sequence[Any], originals: Sequence[Any]) -> Any:
-        """`arguments` are the numbers and arrays that `crossing.take_apart` made of `originals`."""
-        if self._arrays:
-            arguments, originals = (*arguments, *self._arrays), (*originals, *self._arrays)
+    def run(
+        self,
+        arguments: Sequence[Any],
+        originals: Sequence[Any],
+        enter: Callable[[Sequence[Any]], Any] | None = None,
+    ) -> Any:
+        """`arguments` are the numbers and arrays that `crossing.take_apart` made of `originals`.
+
+        `enter` runs the function in place of its machine code.
+        """
+        if self.arrays:
+            arguments, originals = (*arguments, *self.arrays), (*originals, *self.arrays)
         try:
-            returned = (self._compiled or self.compiled).enter(arguments)
+            returned = (enter or (self._compiled or self.compiled).enter)(arguments)
         except ExecutionError as error:
             raise _as_python_would(error) from None
         return self._rebuild(returned, originals) if self._rebuild else None
@@ -139,7 +147,7 @@ class JitFunction(Schedulable):
     ) -> tuple[Prepared, Sequence[Any]]:
         kinds, parts, _ = crossing.take_apart(self.definition, arguments, keywords)
         specialization = self.latest = self._specialize(kinds)
-        return specialization.prepared, (*parts, *specialization._arrays)
+        return specialization.prepared, (*parts, *specialization.arrays)
 
     def _with(self, recipe: Recipe) -> Self:
         new = type(self)(self.definition, recipe)

@@ -23,7 +23,7 @@ PROGRAMS: dict[Simulator, tuple[str, ...]] = {
 }
 # Icarus starts at once, and Verilator first builds a program that runs far faster. That pays from
 # about this many cycles times operators.
-MAX_ICARUS_WORK = 300_000
+MAX_ICARUS_WORK = 800_000
 
 
 class Simulation(NamedTuple):
