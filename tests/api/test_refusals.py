@@ -11,6 +11,8 @@ from oracles import ROOT
 import loopwright as lw
 from loopwright import ScheduleError
 
+Bytes = NDArray[np.uint8]
+
 
 @lw.jit
 def smear(a):
@@ -89,6 +91,16 @@ def test_the_error_shows_both_accesses_two_iterations_and_a_remedy(monkeypatch):
         '  help: skew first: smear.skew("j", by="i").interchange("i", "j")',
     ]
     assert str(pickle.loads(pickle.dumps(error))) == str(error)
+
+
+def test_iterations_of_a_loop_that_counts_down_are_the_users():
+    @lw.jit
+    def backwards(a):
+        for i in range(9, 0, -2):
+            a[i] = a[i + 2]
+
+    with pytest.raises(ScheduleError, match=re.escape("(i=9) writes a[9] and (i=7) reads it")):
+        backwards.parallelize("i")
 
 
 def test_the_error_quotes_mlir_too():
@@ -179,14 +191,14 @@ def test_types_are_guessed_from_annotations_defaults_and_uses():
         return table[row][0]
 
     @lw.jit
-    def mixed(counts: NDArray[np.uint8], where, table, cube, n, x, limit, step=2):
+    def mixed(counts: Bytes, where, table, cube, n, x: np.float32, limit, step=2):
         rows, _, _ = cube.shape
         for i in range(0, n + rows, step):
             place = where[i]
             if i < limit:
                 counts[place] += cell(table, i) > x
 
-    types = "xi8>", "?xi64>", "?x?xf64>", "?x?x?xf64>", "index", "f64", "index", "index"
+    types = "xi8>", "?xi64>", "?x?xf64>", "?x?x?xf64>", "index", "f32", "index", "index"
     assert re.search(", ".join(rf"%\w+: \S*?{re.escape(each)}" for each in types), mixed.mlir)
 
 

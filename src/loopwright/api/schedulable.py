@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
+from time import monotonic
 from typing import TYPE_CHECKING, Any, Self
 
 from loopwright.ir.diagnostics import Diagnostic, UsageError
@@ -57,9 +58,10 @@ class Schedulable(StepMethods):
 
         The arguments stay as they are. The disk cache keeps the winner, for arguments like them.
         """
+        start = monotonic()
         from .tuning.tune import tune
 
-        steps = tune(*self._bind(arguments, keywords), seconds)
+        steps = tune(*self._bind(arguments, keywords), seconds, start)
         return self if steps is None else self._with(self.recipe.following(steps))
 
     @property

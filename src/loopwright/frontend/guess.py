@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
@@ -33,7 +33,7 @@ def guess_kinds(definition: Definition, element: Number = FLOATS) -> tuple[Kind,
     """Arrays hold `element`s unless something shows otherwise."""
     uses, arguments = _Uses(definition, ()).uses, definition.node.args
     written = (*arguments.posonlyargs, *arguments.args, *arguments.kwonlyargs)
-    annotated = {each.arg: _annotated(each.annotation) for each in written if each.annotation}
+    annotated = {a.arg: _annotated(a.annotation, definition) for a in written if a.annotation}
     kinds: list[Kind] = []
     for name, parameter in definition.signature.parameters.items():
         use, number = uses.get(name, Use()), annotated.get(name)
@@ -55,12 +55,19 @@ def _kind_of(default: Any) -> Kind:
     return number_of(default) or Constant(default)
 
 
-def _annotated(annotation: ast.expr) -> Number | None:
+def _annotated(annotation: ast.expr, definition: Definition) -> Number | None:
     """The type of number that an annotation names, as `int` and `NDArray[np.int32]` do."""
+    pending: list[Any] = []
     for node in ast.walk(annotation):
-        if isinstance(node, ast.Attribute) and node.attr in np.sctypeDict:
-            dtype = np.dtype(node.attr)
-            return Number(dtype) if is_supported(dtype) else None
+        if isinstance(node, ast.Attribute):
+            pending.append(np.sctypeDict.get(node.attr))
+        elif isinstance(node, ast.Name):  # perhaps an alias
+            pending.append(definition.capture(node.id).value)
+    for type_ in pending:
+        is_scalar = any(type_ is each for each in np.sctypeDict.values())
+        if is_scalar and is_supported(dtype := np.dtype(type_)):
+            return Number(dtype)
+        pending += get_args(type_)
     return _ANNOTATIONS.get(ast.unparse(annotation))
 
 

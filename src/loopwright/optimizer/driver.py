@@ -176,7 +176,8 @@ class _Compilation:
                 self._transform(record, agenda)
         except (_LookInside, isl.Error) as error:
             is_slow = isinstance(error, isl.Error)
-            cause, *notes = ["analysing it takes too long"] if is_slow else error.args
+            cause = "analysing it takes too long" if is_slow else error.args[0]
+            notes: tuple[Diagnostic, ...] = () if is_slow else error.args[1:]
             if is_wanted:
                 place = notes[0].location if notes else loop.location
                 raise ScheduleError(f"change {record.name}", Refusal(cause, place)) from None

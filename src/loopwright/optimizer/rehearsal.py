@@ -30,10 +30,14 @@ def try_step(nests: Sequence[Nest], step: Step) -> list[Nest] | None:
 
 
 def _take(step: Step, nest: Nest) -> Nest:
-    """Loops are generated only around the statements that the step is about."""
+    """Loops are generated only around the statements that the step is about.
+
+    That would mislead a rewrite such as coalescing, which minds what else stands in its loop.
+    """
     new, touched = step.apply(nest), statements(*map(nest.loop, step.loops))
     part = map_leaves(new.body, lambda leaf: leaf if leaf.statement.name in touched else None)
-    check_marks(replace(new, body=part, results={}), _raise)
+    has_rewrites = any(loop.rewrite for loop in loops(*new.body))
+    check_marks(new if has_rewrites else replace(new, body=part, results={}), _raise)
     return new
 
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from loopwright.analysis.dependence import Dependence
 from loopwright.dialects import memref
 from loopwright.ir.diagnostics import Diagnostic, Location
-from loopwright.transforms.refusal import Refusal, assignments, describe_access
+from loopwright.transforms.refusal import Refusal, describe_access, describe_iteration
 
 from .spelling import spell_value
 
@@ -52,7 +52,7 @@ def example_of(found: Dependence) -> str:
     if not found.is_exact:
         second = describe_access(found.target_access, target, parameters)
         return f"{first} and {second}{when}, and we could not prove those apart"
-    who = f"({assignments(target)})" if target else "a later statement"
+    who = describe_iteration(target, parameters) if target else "a later statement"
     return f"{first} and {who} {'overwrites' if found.target_access.is_write else 'reads'} it{when}"
 
 

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from loopwright.analysis.forms import Forms
 from loopwright.dialects import memref
-from loopwright.ir.core import Value
+from loopwright.dialects.loops import ForLoop
+from loopwright.ir.core import Block, Value
 from loopwright.ir.diagnostics import Diagnostic, Location, LoopwrightError, note
 from loopwright.ir.linear import Linear
 
@@ -95,7 +98,7 @@ def carrying(dependence: Dependence, loop: str, location: Location | None) -> Re
 def describe_access(
     access: Access, iteration: Mapping[Value, int], parameters: Mapping[Value, int]
 ) -> str:
-    who = f"({assignments(iteration)})" if iteration else "this"
+    who = describe_iteration(iteration, parameters) if iteration else "this"
     verb = "writes" if access.is_write else "reads"
     if access.buffer is None:
         return f"{who} may {verb[:-1]} any memory"
@@ -109,6 +112,25 @@ def describe_access(
         form.substitute(numbers).spell(value_name) if form else "?" for form in access.coordinates
     ]
     return f"{who} {verb} {name}[{', '.join(place)}]"
+
+
+def describe_iteration(iteration: Mapping[Value, int], parameters: Mapping[Value, int]) -> str:
+    numbers = {value: Linear.of(n) for value, n in {**iteration, **parameters}.items()}
+    values = {each: _users_variable(each).substitute(numbers) for each in iteration}
+    return f"({', '.join(f'{value_name(v)}={n.spell(value_name)}' for v, n in values.items())})"
+
+
+def _users_variable(counter: Value) -> Linear:
+    """Python's `for i in range(n, 0, -1)` counts upwards, and computes its `i` from the counter."""
+    loop = counter.owner.parent if isinstance(counter.owner, Block) else None
+    if isinstance(loop, ForLoop) and loop.location:
+        for op in loop.body:
+            name = op.results[0].name if len(op.results) == 1 else None
+            is_alike = name and re.fullmatch(rf"{re.escape(name)}(_\d+)?", counter.name or "")
+            is_in_header = is_alike and op.location and op.location.line == loop.location.line
+            if is_in_header and counter in (form := Forms().of(op.result)).values():
+                return form
+    return Linear.of(counter)
 
 
 def assignments(values: Mapping[Value, int]) -> str:

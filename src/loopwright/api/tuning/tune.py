@@ -33,18 +33,20 @@ TICK = 0.1  # seconds between redrawings of the bar
 MAX_ALARM = 2**31 - 1
 
 
-def tune(prepared: Prepared, arguments: Sequence[Any], seconds: float) -> Steps | None:
+def tune(
+    prepared: Prepared, arguments: Sequence[Any], seconds: float, start: float
+) -> Steps | None:
     """The winner, or None if there was no time for even one call."""
     if not (isinstance(seconds, Real) and 0 < seconds < float("inf")):
         raise UsageError(f"seconds must be a positive number, not {seconds!r}")
-    start, key = monotonic(), prepared.key("tuned for", *map(_outward, arguments))
+    key = prepared.key("tuned for", *map(_outward, arguments))
     winner: Steps | None = None
     if contents := cache.load(key):
         searched, winner = pickle.loads(contents)
         if searched >= seconds:
             return winner
     first = prepared if winner is None else prepared.following(winner)
-    reports = _reports(first, arguments, start + seconds)
+    reports = _reports(first, arguments, start + seconds - min(TICK, seconds / 10))  # to tidy up in
     with closing(reports), progress_bar(prepared.source.symbol, seconds) as show:
         standing = None
         for report in reports:
