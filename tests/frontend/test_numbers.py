@@ -2,6 +2,8 @@
 
 import math
 import operator
+from contextlib import suppress
+from itertools import product
 
 import numpy as np
 import pytest
@@ -24,27 +26,43 @@ def samples(dtype):
 
 
 def table(expressions, first, second):
-    """Check each expression in `x` and `y` that NumPy defines, on all pairs of samples."""
-    xs, ys = (grid.ravel() for grid in np.meshgrid(samples(first), samples(second)))
-    lines, expected = [], []
+    """For each expression in `x` and `y` that NumPy defines, our values and its, on all samples."""
+    pairs, expected = list(product(samples(first), samples(second))), {}
     for text in expressions:
-        plain = eval(f"lambda x, y: {text}", {"np": np, "math": math})
-        try:
-            with np.errstate(all="ignore"):
-                expected.append(np.array([plain(x, y) for x, y in zip(xs, ys, strict=True)]))
-        except TypeError:
-            continue
-        lines.append(f"        r{len(lines)} = out[{len(lines)}][i] = {text}\n")
-    results = "".join(f"r{n}, " for n in range(len(lines)))
-    head = "def f(xs, ys, out):\n    for i in range(len(xs)):\n        x, y = xs[i], ys[i]\n"
-    out = tuple(np.zeros_like(each) for each in expected)
-    last = lw.jit(define(f"{head}{''.join(lines)}    return {results}\n"))(xs, ys, out)
-    assert [np.asarray(x).dtype for x in last] == [each.dtype for each in expected]
-    return out, tuple(expected)
+        plain = define(f"f = lambda x, y: {text}")
+        with np.errstate(all="ignore"), suppress(TypeError):
+            expected[text] = np.array([plain(*pair) for pair in pairs])
+    jitted = lw.jit(define(f"f = lambda x, y: ({', '.join(expected)},)"))
+    columns = zip(*(jitted(*pair) for pair in pairs), strict=True)
+    return zip(expected, map(np.array, columns), expected.values(), strict=True)
+
+
+def assert_exact(rows):
+    for text, actual, expected in rows:
+        assert_same((text, actual), (text, expected))
 
 
 OPERATIONS = [
-    *(f"x {symbol} y" for symbol in "+ - * / & | ^ << >> < <= == != > >=".split()),
+    *(
+        f"x {symbol} y"
+        for symbol in [
+            "+",
+            "-",
+            "*",
+            "/",
+            "&",
+            "|",
+            "^",
+            "<<",
+            ">>",
+            "<",
+            "<=",
+            "==",
+            "!=",
+            ">",
+            ">=",
+        ]
+    ),
     *(f"x {symbol} (y + (y == 0))" for symbol in ("//", "%")),
     *("-x", "~x", "abs(x)", "not x", "x * 3", "x + 0.1", "x // 3", "x % 3", "x < -1", "x == 300"),
 ]
@@ -57,19 +75,20 @@ PAIRS = [
 
 @pytest.mark.parametrize(("first", "second"), PAIRS)
 def test_operators_are_numpys(first, second):
-    assert_same(*table(OPERATIONS, first, second))
+    assert_exact(table(OPERATIONS, first, second))
 
 
 @pytest.mark.parametrize("dtype", ["bool", "int32", "uint64", "float32", "float64"])
 def test_each_ufunc_is_numpys_but_for_the_last_digits_of_libm(dtype):
     divisions = (np.floor_divide, np.remainder, np.fmod, np.power)
-    second = {ufunc: "y % 4 + 1" if dtype != "bool" else "True" for ufunc in divisions}
+    second = dict.fromkeys(divisions, "y % 4 + 1" if dtype != "bool" else "True")
     texts = [
         f"np.{ufunc.__name__}({'x' if ufunc.nin == 1 else 'x, ' + second.get(ufunc, 'y')})"
         for ufunc in sorted(UFUNCS, key=str)
         if ufunc is not np.reciprocal or dtype.startswith("float")
     ]
-    for text, actual, expected in zip(texts, *table(texts, dtype, dtype), strict=False):
+    for text, actual, expected in table(texts, dtype, dtype):
+        assert actual.dtype == expected.dtype, text
         if expected.dtype.kind == "f":
             tolerance = 4 * np.finfo(expected.dtype).eps
             np.testing.assert_allclose(actual, expected, tolerance, err_msg=text)
@@ -81,7 +100,7 @@ def test_each_ufunc_is_numpys_but_for_the_last_digits_of_libm(dtype):
 def test_casts_are_numpys(dtype):
     operand = "min(abs(x), 100) if x == x else x > 0" if dtype == "float32" else "x"
     texts = [f"np.{name}({operand})" for name in DTYPES]
-    assert_same(*table([*texts, "float(x)", "bool(x)", f"int({operand})"], dtype, "bool"))
+    assert_exact(table([*texts, "float(x)", "bool(x)", f"int({operand})"], dtype, "bool"))
 
 
 def test_the_functions_of_math_give_pythons_very_digits():
@@ -168,4 +187,4 @@ def test_a_number_that_is_a_python_int_on_some_paths_does_not_wrap_on_those():
 
 
 def test_min_and_max_treat_nan_and_zeros_as_python_does():
-    assert_same(*table(["min(x, y)", "max(x, y)", "max(x, y, -x)"], "float64", "float64"))
+    assert_exact(table(["min(x, y)", "max(x, y)", "max(x, y, -x)"], "float64", "float64"))

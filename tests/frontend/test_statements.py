@@ -56,7 +56,7 @@ def test_jumps_leave_the_loop_that_they_are_in():
                 if m[i, j] % 3 == 0:
                     skipped += 1
                     continue
-                elif m[i, j] > 2 * wanted:
+                if m[i, j] > 2 * wanted:
                     break
                 if m[i, j] == wanted:
                     return i, j, skipped

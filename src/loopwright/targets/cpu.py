@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import subprocess
 import sys
 from dataclasses import dataclass
 from functools import cache
@@ -46,8 +45,10 @@ def _cache_sizes() -> tuple[int | None, int | None]:
     """The sizes of the first two levels of data cache, where the system tells them."""
     try:
         if sys.platform == "darwin":
-            names = ("hw.l1dcachesize", "hw.l2cachesize")
-            l1, l2 = map(int, subprocess.check_output(["/usr/sbin/sysctl", "-n", *names]).split())
+            import subprocess
+
+            names = "hw.l1dcachesize hw.l2cachesize"
+            l1, l2 = map(int, subprocess.getoutput(f"/usr/sbin/sysctl -n {names}").split())
             return l1, l2 // 4  # a cluster of cores shares it
         sizes = {
             int((entry / "level").read_text()): int((entry / "size").read_text().rstrip("K\n"))
@@ -55,5 +56,5 @@ def _cache_sizes() -> tuple[int | None, int | None]:
             if (entry / "type").read_text().strip() != "Instruction"
         }
         return sizes[1] * KIB, sizes[2] * KIB
-    except (OSError, ValueError, KeyError, subprocess.CalledProcessError):
+    except (OSError, ValueError, KeyError):
         return None, None
