@@ -77,6 +77,7 @@ class StepMethods(ABC):
     pack = StepMethod("pack")
 
     parallelize = StepMethod("side_by_side")
+    wavefront = StepMethod("wavefront")
     vectorize = StepMethod("side_by_side")
     vectorize_reduction = StepMethod("side_by_side")
     jam = StepMethod("side_by_side")

@@ -46,6 +46,15 @@ class Walk(Enum):
 
 def walks(leaf: Leaf, depth: int) -> dict[Access, Walk]:
     """How each of a statement's accesses moves with the loop at `depth`."""
+    erratic = indirect(leaf, depth)
+    return {
+        access: Walk.JUMPS if access in erratic else _walk(leaf, access, depth)
+        for access in leaf.statement.accesses
+    }
+
+
+def indirect(leaf: Leaf, depth: int) -> set[Access]:
+    """The accesses with a subscript that is not affine, and may change with the loop at `depth`."""
     used, iterator = variables(leaf.statement.roots), leaf.iterator(depth)
 
     def is_indirect(node: Expression) -> bool:
@@ -55,11 +64,8 @@ def walks(leaf: Leaf, depth: int) -> dict[Access, Walk]:
             ]
         return any(iterator in used[p] for p in node.address[1:] if not isinstance(p, Index))
 
-    return {
-        access: Walk.JUMPS if is_indirect(node) else _walk(leaf, access, depth)
-        for node in leaf.statement.nodes
-        for access in accesses_of(node)
-    }
+    nodes = filter(is_indirect, leaf.statement.nodes)
+    return {access for node in nodes for access in accesses_of(node)}
 
 
 def _walk(leaf: Leaf, access: Access, depth: int) -> Walk:

@@ -36,7 +36,7 @@ from . import cost
 from .agenda import Agenda
 from .blocking import block_contractions
 from .boundaries import clear_boundaries
-from .inner_loops import order_inner_loops, speed_up_inner_loop
+from .inner_loops import order_inner_loops, set_totals_apart, speed_up_inner_loop
 from .normalize import expand_scratch, find_loaded_offset, normalize
 from .outer_loops import vectorize_around_sums
 from .plan import Plan
@@ -96,6 +96,7 @@ def plan(nest: Nest, options: Options) -> Plan:
     vectorize_around_sums(plan)
     block_contractions(plan)
     is_time_tiled = tile_stencils(plan, options.threads)
+    set_totals_apart(plan)
     for loop in plan.innermost_loops():
         order_inner_loops(plan, [leaf.statement.name for leaf in leaves(loop)])
     for loop in plan.innermost_loops():

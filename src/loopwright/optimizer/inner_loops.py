@@ -10,6 +10,7 @@ from loopwright.transforms.index_sets import pivots, split_at_pivot
 from loopwright.transforms.side_by_side import jam, vectorize
 from loopwright.transforms.skew import skew
 from loopwright.transforms.tile import tile
+from loopwright.transforms.wavefront import wavefront
 
 from . import cost
 from .cost import Walk
@@ -21,7 +22,29 @@ STRIP = 256  # iterations whose temporaries are kept at once, to move a loop inw
 TRANSPOSE_TILE = 32
 VECTORS_PER_ITERATION = 4
 MAX_LAG = 8  # iterations by which a chain may trail its neighbour
+MIN_WAVE_ROWS = 16
 CHAINS = 8  # of dependent operations, to keep the pipelines full
+
+
+def set_totals_apart(plan: Plan) -> None:
+    """A total over a whole table, such as its best score, would chain each row to the last."""
+    for names in [statements(loop) for loop in plan.innermost_loops()]:
+        group = [plan.leaf(name) for name in names]
+        outer = len(group[0].times) - 2
+        if outer < 0 or plan.is_in_lanes(group[0]):
+            continue
+        others = [leaf.statement.name for leaf in group if not _is_total(leaf, outer)]
+        chains = carried_dependences(plan.nest, plan.nest.path(group[0])[-1])
+        if 0 < len(others) < len(names) and any(
+            each.source.statement.name in others for each in chains
+        ):
+            with plan.attempt():
+                plan.isolate(others, outer)
+
+
+def _is_total(leaf: Leaf, outer: int) -> bool:
+    walks = (item for depth in (outer, outer + 1) for item in cost.walks(leaf, depth).items())
+    return all(walk is Walk.STAYS for access, walk in walks if access.is_write)
 
 
 def order_inner_loops(plan: Plan, statements: Sequence[str]) -> None:
@@ -40,6 +63,7 @@ def order_inner_loops(plan: Plan, statements: Sequence[str]) -> None:
         with plan.attempt():
             outer, inner = plan.path(statements[0])[-2:]
             plan.apply(tile, {outer.name: TRANSPOSE_TILE, inner.name: TRANSPOSE_TILE})
+            vectorize_rows(plan, plan.path(statements[0])[-2])
 
 
 def _movable(plan: Plan, group: Sequence[Leaf]) -> list[int]:
@@ -98,7 +122,9 @@ def speed_up_inner_loop(plan: Plan, name: str) -> None:
         with plan.attempt():
             _vectorize(plan, loop, width)
             return
-    if _can_interleave(plan, loop) and not vectorize_rows(plan, path[-1]):
+    if _can_interleave(plan, loop) and not (
+        vectorize_rows(plan, path[-1]) or _run_as_wave(plan, path[-1], loop)
+    ):
         with plan.attempt():
             _interleave(plan, path[-1], loop)
 
@@ -115,12 +141,32 @@ def _vectorize(plan: Plan, loop: Loop, width: int) -> None:
         plan.apply(vectorize, name, width)
 
 
+def _run_as_wave(plan: Plan, outer: Loop, inner: Loop) -> bool:
+    group, depth, names = leaves(inner), plan.nest.depth(outer), statements(inner)
+    rows = max(cost.lanes(group, plan.cpu), MIN_WAVE_ROWS)
+    operations = [op for leaf in group for op in cost.operations(leaf)]
+    if (
+        all(cost.has_vector_form(op) and not op.regions for op in operations)
+        and all(access.is_exact for leaf in group for access in leaf.statement.accesses)
+        and all(leaf.domain is group[0].domain for leaf in group)
+        and cost.trips(group[0], depth) >= 4 * rows
+        and cost.trips(group[0], depth + 1) >= 8 * rows
+        and any(carried_dependences(plan.nest, outer))
+    ):
+        with plan.attempt():
+            plan.isolate(names, depth)
+            plan.apply(wavefront, plan.path(names[0])[depth].name, rows)
+            return True
+    return False
+
+
 def _interleave(plan: Plan, outer: Loop, inner: Loop) -> None:
     """Overlap the chains of several runs of `inner`. If each needs the last, it trails that one."""
     depth, chains, names = plan.nest.depth(outer), _chains(inner), statements(inner)
     carried = list(carried_dependences(plan.nest, outer, chains))
     lags = [found.distances[depth + 1].least for found in carried if found.depth > depth + 1]
-    if lags and all(lag is not None and abs(lag) <= MAX_LAG for lag in lags) and inner.step == 1:
+    is_long = inner.step == 1 and cost.trips(leaves(inner)[0], depth + 1) >= 4 * CHAINS
+    if lags and is_long and all(lag is not None and abs(lag) <= MAX_LAG for lag in lags):
         plan.strip_mine(outer.name, CHAINS)
         plan.isolate(names, depth + 1)
         outer, inner = plan.path(names[0])[-2:]

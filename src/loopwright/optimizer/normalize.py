@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 from loopwright.analysis.alias import MemoryModel, is_allocation
+from loopwright.analysis.dependence import carried_dependences
 from loopwright.analysis.forms import Forms
 from loopwright.analysis.nest import Loop, leaves, loops
 from loopwright.analysis.statement import Store
@@ -20,6 +21,8 @@ from loopwright.transforms.min_max import recognize_min_max
 from loopwright.transforms.reduction_steps import normalize_reduction_steps
 from loopwright.transforms.scalar_replace import replace_scalars
 
+from . import cost
+from .cost import Walk
 from .plan import Plan
 
 
@@ -78,9 +81,25 @@ def _is_variable(value: Value) -> bool:
 def expand_scratch(plan: Plan) -> None:
     """Buffers that iterations merely reuse become private to them, as far in as they can."""
     for name in [loop.name for loop in reversed(loops(*plan.nest.body))]:
-        for buffer, statement in _candidates(plan, plan.nest.loop(name)).items():
-            if not check_expand(plan.nest, plan.nest.loop(name), buffer):
+        candidates = _candidates(plan, plan.nest.loop(name))
+        for buffer, statement in candidates.items():
+            loop = plan.nest.loop(name)
+            is_wanted = _is_variable(buffer) or not _is_sequential(plan, loop, candidates)
+            if is_wanted and not check_expand(plan.nest, loop, buffer):
                 plan.apply(expand, name, statement)
+
+
+def _is_sequential(plan: Plan, loop: Loop, scratch: Container[Value]) -> bool:
+    """Whether iterations hand on values anyway, as time steps do. Then copies only cost."""
+    return any(
+        found.kind == "flow"
+        and found.source_access.buffer not in scratch
+        and any(
+            cost.walks(found.source, depth)[found.source_access] is not Walk.STAYS
+            for depth in range(plan.nest.depth(loop) + 1, len(found.source.times))
+        )
+        for found in carried_dependences(plan.nest, loop)
+    )
 
 
 def _candidates(plan: Plan, loop: Loop) -> dict[Value, str]:

@@ -13,15 +13,18 @@ from math import prod
 from loopwright.analysis.dependence import carried_dependences
 from loopwright.analysis.nest import Leaf, Loop, leaves, loops
 from loopwright.analysis.statement import Access, Temporary
+from loopwright.transforms.rewrites import unroll
 from loopwright.transforms.side_by_side import jam, vectorize
 
 from . import cost
 from .blocking import blockings_in
+from .contraction import Contraction
 from .cost import Walk
 from .plan import Plan
 
 SHORT = 16  # iterations: too few for vectors of their own, or to stream from memory
 MAX_VECTORS = 8
+MAX_WINDOW_OPS = 100  # for one element; more would take long to compile when written out
 MIN_ROWS = 8  # in the lanes, to hide the latency of one chain as well as jamming would
 
 
@@ -91,7 +94,9 @@ def _is_reachable(leaf: Leaf, access: Access, depth: int) -> bool:
     """Whether the lanes touch one element, or lie along one axis. A temporary is in registers."""
     if isinstance(access.buffer, Temporary) or not _jumps(leaf, access, depth):
         return True
-    slopes = [leaf.slope(form, depth) if form else None for form in access.coordinates or [None]]
+    if not access.coordinates or access in cost.indirect(leaf, depth):
+        return False
+    slopes = [leaf.slope(form, depth) if form else 0 for form in access.coordinates]
     *outer, last = slopes
     is_in_row = last is not None and not any(slope != 0 for slope in outer)
     return is_in_row or [slope for slope in slopes if slope != 0] == [1]
@@ -116,9 +121,16 @@ def _is_private(leaf: Leaf, access: Access) -> bool:
 def _lanes_are_neighbours(plan: Plan, loop: Loop) -> bool:
     depth = plan.nest.depth(loop)
     jumping = [(leaf, a) for leaf, a in _hot_accesses(loop) if _jumps(leaf, a, depth)]
-    return all(cost.is_strided(leaf, a, depth) for leaf, a in jumping) and not any(
-        carried_dependences(plan.nest, loop)
-    )
+    return all(
+        cost.is_strided(leaf, access, depth) or _is_small_table(plan, leaf, access, depth)
+        for leaf, access in jumping
+    ) and not any(carried_dependences(plan.nest, loop))
+
+
+def _is_small_table(plan: Plan, leaf: Leaf, access: Access, depth: int) -> bool:
+    """Whether it fits in a few registers, so that transposing it there costs next to nothing."""
+    is_small = cost.instances(leaf, depth) <= SHORT * cost.lanes([leaf], plan.cpu) // 2
+    return is_small and _is_transposable(leaf, access, depth)
 
 
 def _is_transposable(leaf: Leaf, access: Access, depth: int) -> bool:
@@ -135,36 +147,84 @@ def _wants_blocking(plan: Plan, loop: Loop) -> bool:
     for blocking in blockings_in(plan, loop):
         found = blocking.contraction
         steps = prod(map(found.trips, found.reductions))
-        shares = blocking.rows > 1 and found.column_loads and steps > SHORT
+        moving = [
+            load
+            for load in found.column_loads
+            if any(found.walk(load, depth) is not Walk.STAYS for depth in found.reductions)
+        ]
+        shares = blocking.rows > 1 and moving and steps > SHORT and not _rows_wait(plan, found)
         loads = found.column_loads + found.streamed_loads
         streams = any(
             found.trips(depth) > SHORT and found.walk(load, depth) is Walk.JUMPS and load.is_exact
             for load in loads
             for depth in found.reductions
         )
-        if shares or (streams and found.block_bytes > plan.cpu.l2 // 2):
+        if shares or (streams and found.block_bytes > plan.cpu.l1):
             return True
     return False
+
+
+def _rows_wait(plan: Plan, found: Contraction) -> bool:
+    """Whether each row needs the results of an earlier one, as the steps of a Markov chain do."""
+    loop = plan.nest.path(found.group[0])[found.row or 0]
+    waits = carried_dependences(plan.nest, loop)
+    return any(each.kind == "flow" and each.target in found.group for each in waits)
 
 
 def _vectorize(plan: Plan, loop: Loop) -> None:
     group, depth, cpu = leaves(loop), plan.nest.depth(loop), plan.cpu
     lanes, trips = cost.lanes(group, cpu), cost.trips(group[0], depth)
     deepest = [leaf for leaf in group if len(leaf.times) == max(len(g.times) for g in group)]
-    room = _whole(max(1, cpu.vector_registers // _live_values(deepest)) + 1) // 2
-    most = MAX_VECTORS if cost.known_trips(group[0], depth) else MAX_VECTORS // 2
-    width = min(min(room, most) * lanes, _whole(trips))
+    # Past a point, spilling registers costs less than waiting for too few chains.
+    room = _whole(cpu.vector_registers // min(_live_values(deepest), MAX_VECTORS) + 1) // 2
+    parent = _jammable_parent(plan, loop)
+    if parent and _is_sliding_window(loop, deepest, depth):
+        # Written out, the rows of a register tile are seen to load mostly the same vectors.
+        with plan.attempt():
+            plan.apply(jam, parent.name, cpu.vector_registers // 4)
+            for inner in loops(*loop.body):
+                plan.apply(unroll, inner.name)
+            plan.apply(vectorize, loop.name, min(lanes, _whole(trips)))
+            return
+    vectors = min(room, MAX_VECTORS if cost.known_trips(group[0], depth) else MAX_VECTORS // 2)
+    width = min(vectors * lanes, _whole(trips))
     plan.apply(vectorize, loop.name, width)
     # If the loop is short, its neighbours fill the registers that are left.
-    rows, path = (
-        min(room, most) * lanes // max(width, lanes),
-        plan.nest.path(plan.nest.loop(loop.name)),
+    rows = vectors * lanes // max(width, lanes)
+    if parent and rows > 1 and cost.instances(deepest[0], depth + 1) > SHORT:
+        with plan.attempt():
+            plan.apply(jam, parent.name, rows)
+
+
+def _jammable_parent(plan: Plan, loop: Loop) -> Loop | None:
+    path = plan.nest.path(loop)
+    if not path or path[-1].body != (loop,) or path[-1].mode or path[-1].rewrite:
+        return None
+    depth = len(path) - 1
+    is_rectangle = not any(
+        cost.bounds_depend(leaf, inner, depth)
+        for leaf in leaves(loop)
+        for inner in range(depth + 1, len(leaf.times))
     )
-    is_long_chain = cost.instances(deepest[0], depth + 1) > SHORT
-    if rows > 1 and is_long_chain and path and len(path[-1].body) == 1 and not path[-1].mode:
-        if not any(cost.bounds_depend(leaf, depth, depth - 1) for leaf in group):
-            with plan.attempt():
-                plan.apply(jam, path[-1].name, rows)
+    return path[-1] if is_rectangle else None
+
+
+def _is_sliding_window(loop: Loop, deepest: Sequence[Leaf], depth: int) -> bool:
+    """Whether the loops inside are few steps in all, and read what the next row reads as well."""
+    leaf = deepest[0]
+    inner = range(depth + 1, len(leaf.times))
+    return (
+        len(loops(*loop.body)) == len(inner)
+        and all(cost.known_trips(leaf, d) for d in inner)
+        and not any(cost.bounds_depend(leaf, d, outer) for d in inner for outer in range(d))
+        and cost.instances(leaf, depth + 1) * len(cost.operations(leaf)) <= MAX_WINDOW_OPS
+        and any(
+            leaf.slope(form, depth - 1) and any(leaf.slope(form, d) for d in inner)
+            for access in leaf.statement.accesses
+            if _jumps(leaf, access, depth - 1) and cost.walks(leaf, depth)[access] is Walk.FORWARD
+            for form in access.forms
+        )
+    )
 
 
 def _live_values(group: Sequence[Leaf]) -> int:

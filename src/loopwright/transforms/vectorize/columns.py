@@ -77,9 +77,9 @@ def find_blocks(lanes: Lanes, width: int, memory: MemoryModel) -> dict[Operation
 
 def _columns(lanes: Lanes, ops: Sequence[Operation]) -> Iterator[Access]:
     for op in ops:
-        if isinstance(op, Access) and lanes.varies(op) and lanes.walk(op) == "column":
+        if isinstance(op, Access) and lanes.walk(op) in ("column", "slanted"):
             layout = strided_layout(type_of(op.memref))
-            if lanes.axis(op) != len(op.subscripts) - 1 and layout and layout.strides[-1] == 1:
+            if layout and layout.strides[-1] == 1:
                 yield op
 
 

@@ -17,7 +17,8 @@ from ..refusal import Refusal
 
 PlainAccess = affine.Load | affine.Store | memref.Load | memref.Store
 Branch = affine.If | scf.If
-Walk = Literal["row", "column", "scattered"]  # the last is anywhere in one row
+# "scattered" is anywhere in one row, and "slanted" is in even steps along any axes.
+Walk = Literal["row", "column", "scattered", "slanted"]
 
 MAX_STRIDE = 4  # lanes up to so far apart are picked out of whole vectors, and not gathered
 
@@ -72,14 +73,18 @@ class Lanes:
     def walk(self, op: PlainAccess) -> Walk | None:
         """How the lanes of an access lie in memory, if some vector op can reach them."""
         type_, axis = type_of(op.memref), self.axis(op)
-        if axis is None or None in op.subscripts or not is_vector_element(type_.element):
+        if None in op.subscripts or self.varies(op.memref) or not is_vector_element(type_.element):
             return None
+        strides = list(map(self.stride, op.subscripts))
+        slanted: Walk | None = "slanted" if any(strides) and None not in strides else None
+        if axis is None:
+            return slanted
         form, layout = op.subscripts[axis], strided_layout(type_)
         is_in_row = axis == type_.rank - 1 and layout is not None and layout.strides[-1] == 1
         if (stride := self.stride(form)) == 1:
             return "row" if is_in_row else "column"
         is_known = stride is not None or (form and isinstance(form.as_term, Value))
-        return "scattered" if is_in_row and is_known else None
+        return "scattered" if is_in_row and is_known else slanted
 
 
 def check_lanes(lanes: Lanes) -> Refusal | None:
@@ -110,7 +115,8 @@ def _obstacle(lanes: Lanes, op: Operation) -> str | None:
     if not all(isinstance(result.type, ScalarType) for result in op.results):
         return f"the result of '{op.name}' does not fit in a lane"
     if isinstance(op, PlainAccess):
-        is_reached = (walk := lanes.walk(op)) == "row" or (walk and lanes.may_scatter)
+        reached = ("row", "column", "scattered") if lanes.may_scatter else ("row",)
+        is_reached = lanes.walk(op) in reached  # a slanted access cannot take a mask
         return None if is_reached else "neighbouring lanes are not neighbours in memory"
     if isinstance(op, affine.For):
         if None in op.lower + op.upper:

@@ -20,6 +20,8 @@ from ..remainder import linear_bounds
 from .columns import Columns, columns_to_rows, rows_to_columns
 from .lanes import MAX_STRIDE, Branch, Lanes, PlainAccess
 
+LANE_ABOVE = "loopwright.lane_above"  # an op that stands for its operand in the lane before
+
 
 class Widener:
     """Writes the body once, for the `width` iterations from `start`."""
@@ -76,8 +78,13 @@ class Widener:
         return self._vectors(builder, block.terminator.operands)
 
     def _widen(self, builder: Builder, op: Operation, mask: Value | None) -> Sequence[Value]:
+        if op.name == LANE_ABOVE:
+            (value,), picks = self._vectors(builder, op.operands[:1]), [0, *range(self.width - 1)]
+            return builder.add(vector.Shuffle.build(value, value, picks)).results
         if isinstance(op, PlainAccess):
-            if not op.is_write and mask in self.counts and (stride := self._short_stride(op)):
+            if self.lanes.walk(op) == "slanted":
+                return self._lane_by_lane(builder, op)
+            if not op.is_write and (stride := self._short_stride(op, mask)):
                 return [self._strided(builder, op, stride, self.counts[mask])]
             access = self._access(builder, op, mask)
             access.attributes = dict(op.attributes)
@@ -149,10 +156,7 @@ class Widener:
 
     def _columns(self, builder: Builder, block: Columns, count: Linear) -> None:
         """Lanes that are off repeat the last row. It is stored last, so its own value stays."""
-        first, axis = block.first, self.lanes.axis(block.first)
-        start = [self._at_first_lane(form) for form in first.subscripts]
-        rows = [extreme(builder, "min", [Linear.of(row), count - 1]) for row in range(self.width)]
-        places = [[f + row if i == axis else f for i, f in enumerate(start)] for row in rows]
+        first, places = block.first, self._places(builder, block.first, count)
         accesses: list[Operation]
         if first.is_write:
             stored = self._vectors(builder, [op.stored for op in block.members])
@@ -167,22 +171,47 @@ class Widener:
             columns = rows_to_columns(builder, [load.result for load in accesses], block.depth)
             self.vectors |= {op.result: columns[i] for op, i in block.members.items()}
 
-    def _short_stride(self, op: PlainAccess) -> int | None:
-        stride = self.lanes.stride(op.subscripts[-1]) if op.subscripts else None
-        is_short = stride in range(2, MAX_STRIDE + 1) and self.lanes.walk(op) == "scattered"
-        return stride if is_short else None
+    def _places(self, builder: Builder, op: PlainAccess, count: Linear) -> list[list[Linear]]:
+        """The subscripts of each lane. Those from `count` on repeat the last."""
+        axes = [(self._at_first_lane(f), self.lanes.stride(f) or 0) for f in op.subscripts]
+        lanes = [extreme(builder, "min", [Linear.of(i), count - 1]) for i in range(self.width)]
+        return [[start + lane * stride for start, stride in axes] for lane in lanes]
+
+    def _lane_by_lane(self, builder: Builder, op: PlainAccess) -> Sequence[Value]:
+        places, accesses = self._places(builder, op, Linear.of(self.width)), list[Operation]()
+        for lane, place in enumerate(places):
+            if op.is_write:
+                (stored,) = self._vectors(builder, [op.stored])
+                element = builder.add(vector.Extract.build(stored, [lane])).result
+                accesses.append(builder.add(affine.Store.build(element, op.memref, place)))
+            else:
+                accesses.append(builder.add(affine.Load.build(op.memref, place)))
+            accesses[-1].attributes = dict(op.attributes)
+        if op.is_write:
+            return ()
+        type_, elements = self.vector_of(op.result.type), [load.result for load in accesses]
+        return builder.add(vector.FromElements.build(type_, elements)).results
+
+    def _short_stride(self, op: PlainAccess, mask: Value | None) -> int | None:
+        if mask not in self.counts or self.lanes.walk(op) != "scattered":
+            return None
+        stride = self.lanes.stride(op.subscripts[-1]) or 0
+        return stride if (0 if mask else -MAX_STRIDE) <= stride <= MAX_STRIDE else None
 
     def _strided(self, builder: Builder, op: PlainAccess, stride: int, count: Linear) -> Value:
-        """Load the row from the first lane's element to the last's, and pick the lanes out."""
-        shape = (self.width * stride,)
-        length = as_value(builder, (count - 1) * stride + 1)
+        """Load the row between the outermost lanes' elements, and pick the lanes out."""
+        picks = range(0, self.width * abs(stride), abs(stride))[:: 1 if stride > 0 else -1]
+        *row, first = map(self._at_first_lane, op.subscripts)
+        start = [as_value(builder, form) for form in (*row, first - picks[0])]
+        shape, length = (
+            (self.width * abs(stride),),
+            as_value(builder, (count - 1) * abs(stride) + 1),
+        )
         mask = builder.add(vector.CreateMask.build(VectorType(shape, I1), [length])).result
-        start = [as_value(builder, self._at_first_lane(form)) for form in op.subscripts]
         zeros = arith.constant(builder, 0, VectorType(shape, op.result.type))
-        row = builder.add(vector.MaskedLoad.build(op.memref, start, mask, zeros))
-        row.attributes = dict(op.attributes)
-        picks = range(0, self.width * stride, stride)
-        return builder.add(vector.Shuffle.build(row.result, row.result, picks)).result
+        load = builder.add(vector.MaskedLoad.build(op.memref, start, mask, zeros))
+        load.attributes = dict(op.attributes)
+        return builder.add(vector.Shuffle.build(load.result, load.result, picks)).result
 
     def _scattered(
         self, builder: Builder, op: PlainAccess, stored: Value | None, mask: Value | None
