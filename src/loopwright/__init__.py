@@ -1,5 +1,6 @@
 """A loop compiler for MLIR that never changes a result."""
 
+import gc
 from importlib import import_module
 
 TYPE_CHECKING = False  # importing it from `typing` would take longer than all the rest
@@ -51,7 +52,14 @@ _HOMES = dict.fromkeys(__all__, ".ir.diagnostics") | {
 def __getattr__(name: str) -> object:
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(_HOMES[name], __name__), name)
+    was_collecting = gc.isenabled()
+    gc.disable()  # an import makes no garbage, and looking for some takes a tenth of its time
+    try:
+        globals()[name] = getattr(import_module(_HOMES[name], __name__), name)
+    finally:
+        if was_collecting:
+            gc.enable()
+    return globals()[name]
 
 
 def __dir__() -> list[str]:

@@ -14,6 +14,7 @@ from loopwright.backends.native import machine
 from loopwright.backends.native.interface import Interface
 from loopwright.backends.native.kernel import Kernel
 from loopwright.dialects import builtin, func
+from loopwright.dialects.text import collector_paused
 from loopwright.ir.diagnostics import Diagnostic, UsageError
 from loopwright.targets.cpu import host_cpu
 from loopwright.transforms.loop_names import name_loops
@@ -64,7 +65,7 @@ def _stage(make: Callable[[Prepared], T]) -> Callable[[Prepared], T]:
 
     @wraps(make)
     def stage(prepared: Prepared) -> T:
-        with COMPILING:
+        with COMPILING, collector_paused():
             if make not in prepared.stages:
                 prepared.stages[make] = make(prepared)
             made: T = prepared.stages[make]
@@ -188,7 +189,16 @@ class Prepared:
     @_stage
     def kernel(self) -> Kernel:
         code, interface, _ = self.built()
+        for part in interface.runtime:
+            machine.load_runtime(part, _runtime_code)
         return Kernel(self.source, code, interface, self._in_order().kernel)
+
+
+def _runtime_code(part: str) -> bytes:
+    key = cache.key_for("runtime", part, machine.host())
+    if not (code := cache.load(key)):
+        cache.store(key, code := machine.runtime_code(part))
+    return code
 
 
 def _usable_cores() -> int:

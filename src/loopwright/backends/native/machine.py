@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cache
 from itertools import count
@@ -17,6 +17,7 @@ from loopwright.ir.diagnostics import LoopwrightError
 from . import runtime
 
 _library_numbers = count()
+_runtime: dict[str, Library] = {}
 
 
 class Target(NamedTuple):
@@ -65,6 +66,18 @@ class Optimized:
         return bytes(self._machine.emit_object(self._module))
 
 
+def runtime_code(part: str) -> bytes:
+    """Its time goes on atomics and system calls, so optimizing it would only delay the start."""
+    return Optimized(runtime.definitions(part, host().triple), host(), level=0).object_code()
+
+
+def load_runtime(part: str, code_for: Callable[[str], bytes] = runtime_code) -> Library:
+    """A process has one copy of each part."""
+    if part not in _runtime:
+        _runtime[part] = Library(code_for(part), runtime.declarations(part))
+    return _runtime[part]
+
+
 class Library:
     """Object code in this process. It is unloaded when this is collected."""
 
@@ -73,7 +86,7 @@ class Library:
     ) -> None:
         builder = llvm.JITLibraryBuilder().add_object_img(object_code).add_current_process()
         for part in parts:
-            for name, address in _runtime(part).addresses.items():
+            for name, address in load_runtime(part).addresses.items():
                 builder.import_symbol(name, address)
         for name in (exports := list(exports)):
             builder.export_symbol(name)
@@ -90,10 +103,3 @@ def _linker() -> Any:
         with suppress(OSError):
             ctypes.CDLL("libgcc_s.so.1", ctypes.RTLD_GLOBAL)
     return llvm.create_lljit_compiler(_machine(host(), 0), use_jit_link=True)
-
-
-@cache
-def _runtime(part: str) -> Library:
-    """Its time goes on atomics and system calls, so optimizing it would only delay the start."""
-    code = Optimized(runtime.definitions(part, host().triple), host(), level=0).object_code()
-    return Library(code, runtime.declarations(part))
