@@ -86,5 +86,5 @@ def simulate(
         write_output(options.waveform, run.waveform)
     if run.error:
         raise run.error
-    predicted = "they depend on the data" if run.predicted is None else f"{run.predicted} predicted"
+    predicted = "not predictable" if run.predicted is None else f"{run.predicted} predicted"
     return Outcome(run.results, run.arrays, seconds=0), f"cycles: {run.cycles} ({predicted})"

@@ -16,7 +16,7 @@ from loopwright.analysis.alias import root_of
 from loopwright.analysis.domain import Facts
 from loopwright.analysis.views import locate
 from loopwright.backends import calling
-from loopwright.dialects import affine, arith, memref, scf
+from loopwright.dialects import affine, arith, memref, scf, ub
 from loopwright.dialects.base import MemoryAccess, types_of
 from loopwright.dialects.memref.layouts import type_of
 from loopwright.dialects.memref.queries import size_of
@@ -26,7 +26,6 @@ from loopwright.ir.diagnostics import LoopwrightError
 from loopwright.ir.linear import Linear, Quotient, Term
 from loopwright.ir.types import INDEX
 from loopwright.transforms.annotations import IN_BOUNDS
-from loopwright.transforms.loopschedule.predication import filler
 from loopwright.transforms.simplify.ranges import interval_of, without_fixed_quotients
 
 from .checks import Checks
@@ -127,7 +126,7 @@ def lower_access(op: MemoryAccess, place: Place, checks: Checks) -> dict[Ram, Me
     address = index_value(builder, place.address)
 
     def nothing(out: Builder) -> Sequence[Value]:
-        return [filler(out, result.type) for result in op.results]
+        return [out.add(ub.Poison.create((), [result.type])).result for result in op.results]
 
     def access(out: Builder, rams: Sequence[Ram]) -> Sequence[Value]:
         """Halving keeps the multiplexer of a load shallow."""

@@ -1,21 +1,29 @@
-"""How many cycles a plan takes, worked out from its loops' bounds."""
+"""How many cycles a plan takes, worked out from its loops' bounds.
+
+A loop whose body always takes the same time is multiplied out. One whose variable decides bounds
+or branches inside it is stepped through, and the innermost of those all at once, as an array.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import cache
 from typing import Any
+
+import numpy as np
 
 from loopwright.dialects import arith, scf
 from loopwright.dialects.base import constant_int
 from loopwright.dialects.scalars import integers
-from loopwright.ir.core import Value
+from loopwright.ir.core import Operation, Value
 
 from .plan import Branch, Datapath, Loop, Part, Run, While, parts_of
 from .ranges import is_integer, width_of
 
-# Loops whose variable decides the bounds of others are stepped through, up to so many steps.
-MAX_STEPS = 300_000
+MAX_STEPS = 10_000_000  # elements of arrays; a step on its own counts as `STEP_COST` of them
+STEP_COST = 100
+
+Count = Any  # an int, or an array with one for each iteration
 
 
 class _UnknownError(Exception):
@@ -25,113 +33,99 @@ class _UnknownError(Exception):
 def count_cycles(run: Run, arguments: Mapping[Value, int]) -> int | None:
     """From the cycle after `start` to the one before `done`, given some integer arguments."""
     try:
-        return _Clock(arguments).run(run)
+        return int(_Clock(run, arguments).run(run))
     except (_UnknownError, ZeroDivisionError, RecursionError):
         return None
 
 
 class _Clock:
-    def __init__(self, arguments: Mapping[Value, int]) -> None:
-        self.known = dict(arguments)
+    def __init__(self, run: Run, arguments: Mapping[Value, int]) -> None:
+        self.known: dict[Value, Count] = dict(arguments)
         self.steps = 0
         self.counts: dict[tuple[object, ...], int] = {}
-        self.deciders: dict[scf.For, list[Value]] = {}
-        self.evaluator = cache(self._evaluator)
-        self.leaves = cache(self._leaves)
+        self.cone = cache(self._cone)
+        loops = [part for part in parts_of(run) if isinstance(part, Loop)]
+        self.deciders = {loop.op: self._deciders(loop) for loop in loops}
+        self.stepped = {op for op, deciders in self.deciders.items() if op.iv in deciders}
 
-    def run(self, run: Run) -> int:
+    def run(self, run: Run) -> Count:
         return sum(map(self.part, run))
 
-    def part(self, part: Part) -> int:
+    def part(self, part: Part) -> Count:
         match part:
             case Datapath():
                 return part.length
             case Branch():
-                side = 1 - self.evaluator(part.op.condition)()
-                return self.run(part.sides[side]) if side < len(part.sides) else 0
+                holds = self._evaluate(part.op.condition)
+                sides = zip(part.sides, (holds, 1 - holds), strict=False)
+                return sum(taken * self.run(side) for side, taken in sides if np.any(taken))
             case While():
                 raise _UnknownError
-        iterations, body = self._iterations(part.op), part.body
-        trips = max(-((iterations.start - iterations.stop) // iterations.step), 0)
-        if not trips:
+        op, body = part.op, part.body
+        read = np.frompyfunc(integers.reader(width_of(op.iv), not op.is_unsigned), 1, 1)
+        lower, upper, step = (read(self._evaluate(value)) for value in op.control)
+        if np.any(step <= 0):
+            raise _UnknownError
+        runs = lower < upper
+        if not np.any(runs):
             return 0
+        trips = -((lower - upper) // step) * runs
         if isinstance(body, Datapath):
-            return (trips - 1) * (body.ii or 0) + body.length
-        if part.op.iv not in (deciders := self._deciders(part)):
+            return ((trips - 1) * body.ii + body.length) * runs
+        if op not in self.stepped:
             return trips * self.run(body)
-        outer = [self.known.get(each) for each in deciders if not part.op.defines(each)]
-        if (key := (part.op, iterations, *outer)) not in self.counts:
-            self.counts[key] = self._step_through(part.op.iv, iterations, trips, body)
+        outer = [self.known.get(each) for each in self.deciders[op] if not op.defines(each)]
+        if (key := (op, lower, upper, step, *outer)) not in self.counts:
+            self.counts[key] = self._step_through(op, range(lower, upper, step), trips, body)
         return self.counts[key]
 
-    def _step_through(self, variable: Value, iterations: range, trips: int, body: Run) -> int:
-        self.steps += trips
+    def _step_through(self, loop: scf.For, values: range, trips: int, body: Run) -> int:
+        is_innermost = not any(op is not loop and loop.contains(op) for op in self.stepped)
+        self.steps += trips if is_innermost else trips * STEP_COST
         if self.steps > MAX_STEPS:
             raise _UnknownError
-        total = 0
-        for self.known[variable] in iterations:
+        variable, total = loop.iv, 0
+        wrap = integers.wrapper(width_of(variable))
+        if is_innermost:
+            self.known[variable] = np.fromiter(map(wrap, values), object)
+            return int((self.run(body) + np.zeros(trips, object)).sum())
+        for self.known[variable] in map(wrap, values):
             total += self.run(body)
         return total
 
-    def _iterations(self, loop: scf.For) -> range:
-        read = integers.reader(width_of(loop.iv), not loop.is_unsigned)
-        lower, upper, step = (read(self.evaluator(value)()) for value in loop.control)
-        if step <= 0:
-            raise _UnknownError
-        return range(lower, upper, step)
-
     def _deciders(self, loop: Loop) -> list[Value]:
-        """The variables and arguments on which the time of the loop's body depends."""
-        if loop.op not in self.deciders:
-            found: set[Value] = set()
-            for part in parts_of(loop.body):
-                if isinstance(part, Loop | Branch):
-                    control = part.op.control if isinstance(part, Loop) else part.op.operands
-                    found.update(*map(self.leaves, control))
-            self.deciders[loop.op] = list(found)
-        return self.deciders[loop.op]
+        """The variables, arguments and data on which the time of the loop's body depends."""
+        found: dict[Value, None] = {}
+        for part in parts_of(loop.body):
+            if isinstance(part, Loop | Branch):
+                for value in part.op.control if isinstance(part, Loop) else part.op.operands:
+                    found |= dict.fromkeys(self.cone(value)[0])
+        return list(found)
 
-    def _leaves(self, value: Value) -> frozenset[Value]:
-        if isinstance(value.op, arith.Elementwise | arith.Constant):
-            return frozenset[Value]().union(*map(self.leaves, value.op.operands))
-        return frozenset([value])
+    def _evaluate(self, value: Value) -> Count:
+        inputs, ops = self.cone(value)
+        if not all(each in self.known for each in inputs):
+            raise _UnknownError
+        for compute, op in ops:
+            self.known[op.result] = compute(*[self.known[operand] for operand in op.operands])
+        return self.known[value]
 
-    def _evaluator(self, value: Value) -> Callable[[], Any]:
-        """A function that gives the value in the current iteration."""
-        order = self._cone(value)
-        ops = [(op.specialized(), op.operands, op.result) for op in order]
-        inputs = {each for op in order for each in op.operands} | {value}
-        constants = {each: n for each in inputs if (n := constant_int(each)) is not None}
-        self.known.update(constants)
-        known = self.known
-
-        def evaluate() -> Any:
-            try:
-                for compute, operands, result in ops:
-                    known[result] = compute(*[known[operand] for operand in operands])
-                return known[value]
-            except KeyError:
-                raise _UnknownError from None
-
-        return evaluate
-
-    @staticmethod
-    def _cone(value: Value) -> list[arith.Elementwise]:
-        """The integer ops behind a value, each after those that it needs."""
-        order: dict[arith.Elementwise, None] = {}
+    def _cone(self, value: Value) -> tuple[list[Value], list[tuple[Any, Operation]]]:
+        """What a value is computed from, and the integer ops that do it, in order."""
+        inputs, ops, seen = [], [], set[Value]()
 
         def visit(each: Value) -> None:
             op = each.op
-            is_plain = isinstance(op, arith.Elementwise) and len(op.results) == 1
-            if (
-                isinstance(op, arith.Elementwise)
-                and is_plain
-                and is_integer(each)
-                and op not in order
-            ):
+            seen.add(each)
+            if (number := constant_int(each)) is not None:
+                self.known[each] = number
+            elif isinstance(op, arith.Elementwise) and len(op.results) == 1 and is_integer(each):
                 for operand in op.operands:
-                    visit(operand)
-                order[op] = None
+                    if operand not in seen:
+                        visit(operand)
+                ops.append((np.frompyfunc(op.specialized(), len(op.operands), 1), op))
+            else:
+                inputs.append(each)
 
         visit(value)
-        return list(order)
+        return inputs, ops

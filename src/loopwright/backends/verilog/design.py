@@ -37,6 +37,9 @@ class Pipeline(NamedTuple):
     length: int  # the cycles of one iteration
     solution: Solution  # the schedule, how good it is, and what limits it
 
+    def __repr__(self) -> str:
+        return f"<pipeline at {self.location}: II {self.ii}, {self.length} cycles an iteration>"
+
 
 class Design:
     """`function` must be specialized. It is used up."""

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from loopwright.analysis.alias import MemoryModel
 from loopwright.analysis.distances import Ordering, orderings
-from loopwright.dialects import affine, arith, cf, func, memref, scf
+from loopwright.dialects import affine, arith, cf, func, memref, scf, ub
 from loopwright.dialects.base import MemoryAccess, constant_int
 from loopwright.dialects.loops import ForLoop
 from loopwright.ir.builder import Builder
@@ -83,8 +83,7 @@ def lower(function: func.Func) -> Lowered:
     checks.add_for_arithmetic(function)
     _tidy(function)
     reduce_strength(function)
-    _straighten(function.body)
-    _tidy(function)
+    _straighten(function)
     return Lowered(function, scalars, results, memories, ordered, checks.failures)
 
 
@@ -196,13 +195,39 @@ def _count_in_digits(loop: affine.For) -> None:
                 user.set_operands([masked if each is digit else each for each in user.operands])
 
 
-def _straighten(block: Block) -> None:
+def _straighten(function: func.Func) -> None:
+    """Tidying may take the last loop out of an `if`, or the one op out of a guard, so repeat."""
+    crooked = list(_plain_ifs(function.body))
+    while True:
+        for op in crooked:
+            convert_if(op, Builder.before(op), None)
+        guards = set(_plain_ifs(function.body))
+        _remove_poison(function)
+        _tidy(function)
+        ifs = _plain_ifs(function.body)
+        crooked = [op for op in ifs if op not in guards or not op.then_block.without_terminator()]
+        if not crooked:
+            return
+
+
+def _plain_ifs(block: Block) -> Iterator[scf.If]:
+    """The outermost of those that hold no loop."""
     for op in block:
         if holds_loops(op):
             for inner in op.blocks():
-                _straighten(inner)
+                yield from _plain_ifs(inner)
         elif isinstance(op, scf.If):
-            convert_if(op, Builder.before(op), None)
+            yield op
+
+
+def _remove_poison(function: func.Func) -> None:
+    """It stands for a load that failed its check, so any value will do."""
+    for op in function.walk():
+        if isinstance(op, ub.Poison):
+            for user in op.result.users:
+                if isinstance(user, arith.Select) and user.operands[2] is op.result:
+                    user.replace([user.operands[1]])
+            op.replace([arith.constant(Builder.before(op), 0, op.result.type)])
 
 
 def _tidy(function: func.Func) -> None:

@@ -16,6 +16,7 @@ from loopwright.dialects.base import MemoryAccess
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Block, Operation, Value
 from loopwright.ir.diagnostics import LoopwrightError
+from loopwright.scheduling.postpone import postpone
 from loopwright.scheduling.solve import Solution, solve
 from loopwright.syntax.attribute_printer import type_text
 from loopwright.targets.operators import OperatorLibrary
@@ -146,11 +147,23 @@ class _Planner:
         straight = close_loop(loop, self.orderings[loop.body])
         model = model_of(straight, self.library)
         solution = solve(model.problem)
-        starts, ii = model.starts(solution.schedule), solution.schedule.ii
+        ii = solution.schedule.ii
         assert ii
+        strides = {
+            task: ii if task.resources or task.operator.latency else 1  # a unit keeps its slot
+            for op, task in model.tasks.items()
+            if op is not straight.increment and self._is_better_late(op, loop)
+        }
+        starts = model.starts(postpone(model.problem, solution.schedule, strides))
         del starts[straight.increment.detach()]  # counting is the controller's job
         steps = [self._step(op, start) for op, start in starts.items()]
         return Datapath(steps, max([ii, *(step.ready + 1 for step in steps)]), ii, solution)
+
+    def _is_better_late(self, op: Operation, loop: scf.For) -> bool:
+        """Not if a wide operand, which others need sooner, would wait in place of its result."""
+        shared = (each for each in op.operands if loop.defines(each) and len(each.users) > 1)
+        waiting = sum(self.ranges[each].bits for each in shared if each.op)
+        return bool(op.results) and waiting <= sum(self.ranges[each].bits for each in op.results)
 
     def _step(self, op: Operation, start: int) -> Step:
         predicate = None
