@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from loopwright.ir.diagnostics import UsageError
 from loopwright.passes.options import BOOLEAN, Option, choice, list_of, text
 from loopwright.passes.pipeline import Invocation, Pipeline, invoke, parse_pipeline
-from loopwright.passes.registry import PASSES, THREADS
+from loopwright.passes.registry import LIBRARY, MULTIPLIERS, PASSES, TARGET, THREADS
 
 SPLIT_MARKER = "// -----"
 
@@ -39,6 +39,9 @@ _SECTIONS = {
     "what to run": (
         _switch("O", "run the optimizer, at this place among the passes"),
         THREADS._replace(summary="the number of threads that -O optimizes for (default 1)"),
+        TARGET._replace(summary="what -O optimizes for: cpu (the default) or fpga"),
+        MULTIPLIERS._replace(summary="the budget of -O --target fpga (default 32)"),
+        LIBRARY._replace(summary="the operator library of -O --target fpga, in TOML"),
         Option("pass-pipeline", text("PIPELINE"), summary="as in builtin.module(func.func(cse))"),
         _switch("fast-math", "allow reordered sums and approximate functions; results may change"),
         _switch("pure-unknown-ops", "take unknown ops to touch no memory"),
@@ -108,7 +111,8 @@ def parse_arguments(argv: list[str]) -> Request:
             raise UsageError.unknown("flag", f"--{name}", map(_dashed, [*_OPTIONS, *PASSES]))
     if len(inputs) > 1:
         raise UsageError(f"opt reads one file, but was given '{inputs[0]}' and '{inputs[1]}'")
-    optimizer.options["threads"] = settings["threads"]  # known only now: it may come after -O
+    for option in THREADS, TARGET, MULTIPLIERS, LIBRARY:  # known only now: they may come after -O
+        optimizer.options[option.name] = settings[option.name]
     if settings["fast-math"]:
         pipeline.insert(0, invoke("allow-fast-math"))
     return Request(inputs[0] if inputs else "-", pipeline, settings)

@@ -8,10 +8,12 @@ from .operators import OperatorLibrary
 
 # A binary32 multiplier takes four of the 156 DSP blocks of the largest ECP5.
 DEFAULT_MULTIPLIERS = 32
+MAX_MULTIPLIERS = 1024  # more than the largest design that is tried could use
+MULTIPLIERS_PER_DIVIDER = 8
 
 MULTIPLIES = frozenset({"muli", "mulsi_extended", "mului_extended", "mulf", "fma"})
-_ADDS = frozenset({"addf", "subf"})
-MULTIPLIERS_PER_DIVIDER = 8
+# Division, roots, and the functions of `math`.
+SLOW = frozenset(name for name, each in OperatorLibrary().circuits.items() if each.latency >= 16)
 
 
 @dataclass(frozen=True)
@@ -24,15 +26,10 @@ class Fpga:
     @property
     def banks(self) -> int:
         """The most that one memory is split into."""
-        return max(self.multipliers, 4)
+        return max(min(self.multipliers, MAX_MULTIPLIERS), 4)
 
     def units(self, mnemonic: str) -> int | None:
-        """How many ops of a kind unrolling may start in a cycle. None is any number."""
-        circuit = self.library.circuits.get(mnemonic)
-        if mnemonic in MULTIPLIES:
+        """How many there may be for an op that is no product. None is any number."""
+        if mnemonic in ("addf", "subf"):
             return self.multipliers
-        if mnemonic in _ADDS:
-            return 2 * self.multipliers
-        if circuit and circuit.latency > self.library.circuits["fma"].latency:
-            return max(1, self.multipliers // MULTIPLIERS_PER_DIVIDER)
-        return None
+        return max(1, self.multipliers // MULTIPLIERS_PER_DIVIDER) if mnemonic in SLOW else None

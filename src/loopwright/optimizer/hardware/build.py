@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 
 from loopwright.analysis.alias import MemoryModel
 from loopwright.analysis.domain import Facts
@@ -12,6 +12,7 @@ from loopwright.dialects import affine, scf
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Operation
 from loopwright.targets.cpu import Cpu
+from loopwright.transforms.annotations import SCRATCH
 from loopwright.transforms.canonicalize import canonicalize
 from loopwright.transforms.coalesce import check_coalesce, check_nesting, coalesce
 from loopwright.transforms.cse import cse
@@ -20,15 +21,17 @@ from loopwright.transforms.generation.loops import write_nest
 from loopwright.transforms.hoist import hoist_from_loop, hoist_invariants
 from loopwright.transforms.pad import can_pad, hull, pad
 from loopwright.transforms.reuse_loads import reuse_loads
-from loopwright.transforms.scalar_replace import remove_unread_buffers, replace_scalars
-from loopwright.transforms.schedule import Step
+from loopwright.transforms.scalar_replace import (
+    carry_accumulators,
+    remove_unread_buffers,
+    replace_scalars,
+)
 from loopwright.transforms.speculate import speculate
 from loopwright.transforms.tile import strip_mine
 from loopwright.transforms.unroll import unroll_fully
 
 from ..plan import Plan
-from .kernel import Axis
-from .model import Design
+from .layout import Layout
 from .timing import is_innermost
 
 
@@ -39,35 +42,30 @@ def write_plainly(nest: Nest) -> None:
         builder.add(scf.Yield.build(write_nest(builder, nest, plan_storage(nest))))
 
 
-def build(scope: Operation, nest: Nest, axes: Sequence[Axis], design: Design) -> list[Step]:
-    """Rewrite the kernel that `scope` holds. Returns the steps that changed its order."""
+def build(scope: Operation, nest: Nest, layout: Layout) -> None:
+    """Rewrite the kernel that `scope` holds."""
     plan, tiles, points = Plan(nest, Cpu()), dict[int, str](), dict[str, range]()
-    for number, (axis, factor) in enumerate(zip(axes, design.factors, strict=True)):
-        if factor == 1 and number in design.order:
+    for number, (axis, factor) in enumerate(zip(layout.axes, layout.factors, strict=True)):
+        if factor == 1 and number in layout.order:
             tiles[number] = axis.name
             continue
         names = plan.nest.names()
         plan.apply(strip_mine, axis.name, factor, *[axis.start] * bool(axis.start))
         tiles[number] = names.fresh(f"{axis.name}.outer")
         points[names.fresh(f"{axis.name}.inner")] = range(factor)
-    single = [name for number, name in tiles.items() if number not in design.order]
-    plan.order([*single, *(tiles[number] for number in design.order), *points])
+    single = [name for number, name in tiles.items() if number not in layout.order]
+    plan.order([*single, *(tiles[number] for number in layout.order), *points])
     write_plainly(plan.nest)
 
     canonicalize(scope)
     for loop in _loops(scope):
-        if range_ := points.get(loop.iv.name or ""):
-            if can_pad(loop):
-                pad([loop], [range_])
-                unroll_fully(loop)
-    flattened = {tiles[number] for number in design.order[len(design.order) - design.depth :]}
+        if (range_ := points.get(loop.iv.name or "")) and can_pad(loop):
+            pad([loop], [range_])
+            unroll_fully(loop)
+    flattened = {tiles[number] for number in layout.pipelined}
     for loop in filter(is_innermost, _loops(scope)):
         _pipeline(loop, flattened, nest.memory)
-    _tidy(scope, nest.memory)
-    for loop in filter(is_innermost, _loops(scope)):
-        (reuse_loads if design.slides else hoist_from_loop)(loop, nest.memory)
-    _tidy(scope, nest.memory)
-    return plan.steps
+    _keep_in_registers(scope, nest.memory, layout.slides)
 
 
 def _loops(scope: Operation) -> list[affine.For]:
@@ -92,10 +90,15 @@ def _pipeline(loop: affine.For, flattened: Collection[str], memory: MemoryModel)
         coalesce(band).iv.name = name
 
 
-def _tidy(scope: Operation, memory: MemoryModel) -> None:
+def _keep_in_registers(scope: Operation, memory: MemoryModel, slides: bool) -> None:
+    """Speculation has left one access to each element. Some can leave the pipeline altogether."""
     canonicalize(scope)
     hoist_invariants(scope, Facts())
     cse(scope, memory)
-    replace_scalars(scope, memory)
-    remove_unread_buffers(scope)
+    if temporaries := {op.result for op in scope.walk() if SCRATCH in op.attributes}:
+        replace_scalars(scope, memory, only=temporaries)
+        remove_unread_buffers(scope)
+    for loop in filter(is_innermost, _loops(scope)):
+        carry_accumulators(loop, memory)
+        (reuse_loads if slides else hoist_from_loop)(loop, memory)
     canonicalize(scope)

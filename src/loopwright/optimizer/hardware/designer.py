@@ -18,7 +18,7 @@ from loopwright.analysis.alias import MemoryModel
 from loopwright.analysis.domain import work_limit
 from loopwright.analysis.extraction import extract
 from loopwright.analysis.nest import loops
-from loopwright.analysis.queries import outermost_loops
+from loopwright.analysis.queries import outermost_loops, perfect_nest
 from loopwright.dialects import func
 from loopwright.dialects.loops import ForLoop
 from loopwright.ir.builder import Builder
@@ -36,13 +36,13 @@ from loopwright.transforms.parallel import make_sequential
 
 from ..normalize import normalize
 from . import remarks
-from .budget import share_out_multipliers
+from .budget import limit_units
 from .build import build
 from .kernel import Kernel
 from .model import Design, Model, cost_of
 from .ports import Banks
 from .shapes import Shape, kernels_in, reshape
-from .timing import Timer, runs
+from .timing import Timer, is_innermost, runs
 
 MAX_ISL_OPERATIONS = 200_000_000  # for one nest, with all the designs that are tried for it
 MAX_BUILDS = 4  # of one kernel, while the scheduler disappoints the model
@@ -55,7 +55,7 @@ def design_for_fpga(function: func.Func, memory: MemoryModel, fpga: Fpga) -> lis
     make_sequential(function)
     name_loops(function)
     normalize(function, memory)
-    share_out_multipliers(function, fpga)
+    limit_units(function, fpga)
     fpga = replace(fpga, library=within_budget(fpga.library, function))
     designer = _Designer(memory, fpga, _State(Banks(fpga.banks), 0))
     before = {loop: designer.timer(Banks(1)).cycles(loop) for loop in outermost_loops(function)}
@@ -110,6 +110,8 @@ class _Designer:
 
     def _best_shapes(self, loop: ForLoop) -> list[Shape]:
         """The one that the model likes best, and the nest's own to fall back on."""
+        if is_innermost(perfect_nest(loop)[-1]):
+            return [Shape(0, False)]
         costs: dict[Shape, float] = {}
         for levels in count():
             for shape in Shape(levels, False), Shape(levels, True):
@@ -148,9 +150,7 @@ class _Designer:
                 with _bounded():
                     trial = trials.enter_context(Trial(root))
                     assert isinstance(trial.copy, ForLoop)
-                    build(
-                        trial.scope, extract([trial.copy], self.memory), model.kernel.axes, design
-                    )
+                    build(trial.scope, extract([trial.copy], self.memory), design.layout)
                     cycles = self.timer(self.state.after(design, 0).banks).cycles(trial.scope)
                     cost = cost_of(self.state.cycles + cycles, design.size)
                     if cycles <= GAIN * measured and cost < least:
@@ -161,7 +161,7 @@ class _Designer:
             trial, design, cycles = best
             trial.adopt()
         self.state = self.state.after(design, cycles)
-        return [remarks.on_kernel(root.location, model.kernel.axes, design)]
+        return [remarks.on_kernel(root.location, design)]
 
 
 @contextmanager

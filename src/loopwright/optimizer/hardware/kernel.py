@@ -22,6 +22,7 @@ from loopwright.analysis.statement import (
 from loopwright.dialects import arith
 from loopwright.ir.core import Operation, Value
 from loopwright.ir.linear import Linear
+from loopwright.ir.types import MemRefType
 from loopwright.targets.operators import OperatorLibrary
 from loopwright.transforms.pad import hull
 
@@ -95,14 +96,14 @@ class Kernel:
             if reads or not changing.isdisjoint(operands_of(node)):
                 changing.add(node)
             axes = frozenset(range(len(self.axes))) if node in changing else moves
-            found.update((_mnemonic(op), axes) for op in _computing(node))
+            found.update((mnemonic_of(op), axes) for op in _computing(node))
         return found
 
     def _latency(self, node: Expression) -> float:
         """Of its ops alone. Under a clock period, a delay is a part of a cycle."""
         period, total = self.library.clock_period, 0.0
         for op in _computing(node):
-            if circuit := self.library.circuits.get(_mnemonic(op)):
+            if circuit := self.library.circuits.get(mnemonic_of(op)):
                 total += circuit.latency + (circuit.outgoing_delay / period if period else 0)
         return total
 
@@ -126,13 +127,14 @@ class Kernel:
         found: dict[Value, dict[Reference, None]] = {}
         for node, moves in self._moves.items():
             for access in accesses_of(node):
-                if isinstance(access.buffer, Value):
-                    found.setdefault(access.buffer, {})[self._reference(access, moves)] = None
+                if isinstance(buffer := access.buffer, Value):
+                    found.setdefault(buffer, {})[self._reference(access, buffer, moves)] = None
         return {buffer: list(references) for buffer, references in found.items()}
 
-    def _reference(self, access: Access, moves: frozenset[int]) -> Reference:
-        rows = [self._subscript(form) for form in access.coordinates or ()]
-        is_regular = access.coordinates is not None and None not in rows
+    def _reference(self, access: Access, buffer: Value, moves: frozenset[int]) -> Reference:
+        rank = buffer.type.rank if isinstance(buffer.type, MemRefType) else 0
+        rows = [self._subscript(form) for form in access.coordinates or [None] * rank]
+        is_regular = None not in rows
         subscripts = tuple(row or Subscript(0, (0,) * len(self.axes), 1) for row in rows)
         if not is_regular:
             return Reference(access.is_write, access, subscripts, moves, False)
@@ -202,7 +204,7 @@ def _computing(node: Expression) -> Iterator[Operation]:
         yield from (op for op in node.op.walk() if isinstance(op, arith.Elementwise))
 
 
-def _mnemonic(op: Operation) -> str:
+def mnemonic_of(op: Operation) -> str:
     return op.name.partition(".")[2]
 
 

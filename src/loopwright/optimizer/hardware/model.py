@@ -1,7 +1,7 @@
 """The model of cycles, and the search for the design with the fewest.
 
-A design cuts a perfect nest into tiles. Each tile is written out, and is one iteration of a pipeline
-that runs through the innermost loops over tiles. Its initiation interval is the greatest of three:
+A design cuts a perfect nest into tiles. A tile is written out as one iteration of a pipeline that
+runs through the innermost loops over tiles. Its initiation interval is the greatest of three:
 
     units         the ops of a kind in a tile, over the units that the budget allows
     ports         the accesses to the busiest bank
@@ -20,25 +20,24 @@ from functools import cache
 from itertools import product
 from math import ceil, prod
 
-from loopwright.analysis.dependence import Distance
 from loopwright.ir.core import Value
-from loopwright.targets.fpga import MULTIPLIES, Fpga
+from loopwright.targets.fpga import Fpga
 
-from .kernel import Axis, Carried, Kernel, Vector
-from .ports import Banks, Demand, Split, Tile, Traffic
+from .kernel import Axis, Kernel, Vector
+from .layout import Layout, Tile, is_kept, tiles
+from .ports import Banks, Demand, Split, Traffic
 
 MAX_SIZE = 1200  # the ops and accesses in a tile, which bounds the time to schedule it
 SIZE_OF_DOUBLING = 8000  # a design that is larger by this much must be twice as fast
+SIZE_OF_BANK = 3  # beside that of an op
 BEAM = 6  # the tiles of each size that the search goes on from
 OVERHEAD = 3  # the cycles to enter a pipeline, to load, and to store
+THROUGH_MEMORY = 3  # the cycles to store a value and load it again, and one to find a free port
 
 
 @dataclass(frozen=True)
 class Design:
-    factors: Vector  # the copies along each axis
-    order: Vector  # of the loops over tiles, outermost first; axes of one tile have none
-    depth: int  # how many of the innermost are one pipeline
-    slides: bool  # loaded values are passed on from iteration to iteration
+    layout: Layout
     splits: Mapping[Value, Split]
     ii: int
     cycles: float  # of one run
@@ -68,7 +67,7 @@ class Model:
             ranked = sorted(designs, key=self.cost)
             found += ranked
             for design, (axis, factors) in product(ranked[:BEAM], enumerate(options)):
-                now = design.factors
+                now = design.layout.factors
                 for factor in (
                     n for n in factors if now[axis] < n <= 4 * now[axis] or n == factors[-1]
                 ):
@@ -87,15 +86,21 @@ class Model:
         if max(counts.total(), prod(factors)) > MAX_SIZE and prod(factors) > 1:
             return None
         ii, axes = self._interval_for_units(counts), self.kernel.axes
-        stepping = [n for n, axis in enumerate(axes) if _tiles(axis, factors[n]) > 1]
-        designs = [
-            self._design(factors, order, depth, slides, ii, counts.total())
+        stepping = [n for n, axis in enumerate(axes) if tiles(axis, factors[n]) > 1]
+        layouts = [
+            Layout(axes, factors, order, depth, slides)
             for order in self._orders(stepping)
-            if all(_is_kept(each, factors, order) for each in self.kernel.carried)
+            if all(is_kept(each, factors, order) for each in self.kernel.carried)
             for depth, slides in self._pipelines(order)
         ]
-        allowed = (each for each in designs if each.size <= MAX_SIZE or prod(factors) == 1)
-        return min(allowed, key=self.cost, default=None)
+        best = None
+        for layout in sorted(layouts, key=lambda each: each.cycles(ii, self.kernel.latency)):
+            if best and layout.cycles(ii, self.kernel.latency + ii + OVERHEAD) >= best.cycles:
+                break
+            design = self._design(layout, ii, counts.total())
+            if design.size <= MAX_SIZE or prod(factors) == 1:
+                best = min(filter(None, [best, design]), key=self.cost)
+        return best
 
     def _orders(self, stepping: list[int]) -> list[Vector]:
         """As written, with any one loop moved innermost, and with the recurrences outermost."""
@@ -116,60 +121,47 @@ class Model:
             if depth <= 3 or depth == len(order):
                 yield depth, False
 
-    def _design(
-        self, factors: Vector, order: Vector, depth: int, slides: bool, ii: int, size: int
-    ) -> Design:
+    def _design(self, layout: Layout, ii: int, size: int) -> Design:
         kernel, ports = self.kernel, self.fpga.library.ports
-        outer, inner = order[: len(order) - depth], order[len(order) - depth :]
-        tile = Tile(factors, frozenset(order), frozenset(inner), order[-1] if slides else None)
-        traffic = {
-            memory: self._traffic(memory, _seen_by(kernel, memory, tile))
-            for memory in kernel.references
-        }
-        for _, demands in traffic.values():
-            ii = max(ii, ceil(min(demand.each for demand in demands) / ports))
+        traffic = {m: self._traffic(m, _seen_by(kernel, m, layout.tile)) for m in kernel.references}
+        for each in traffic.values():
+            ii = max(ii, ceil(min(demand.each for demand in each.demands) / ports))
 
-        tiles = {n: _tiles(kernel.axes[n], factors[n], is_padded=depth > 1) for n in inner}
         latency = kernel.latency
-        for each in kernel.carried:
-            if each.latency is not None:
-                chain = _links(each, factors) * each.latency
-                is_held = each.buffer is None or traffic[each.buffer][0].is_held
-                is_passed = slides and each.buffer and not traffic[each.buffer][0].is_tangled
-                if distance := _distance(each, factors, order, tiles):
-                    ii = max(ii, ceil((chain + (0 if is_held or is_passed else 2)) / distance))
-                latency = max(latency, kernel.latency + chain - each.latency)
+        for carried in kernel.carried:
+            if carried.latency is not None:
+                chain = layout.links(carried) * carried.latency
+                latency = max(latency, kernel.latency + chain - carried.latency)
+                if own := carried.buffer and traffic[carried.buffer]:
+                    is_passed = own.is_held or (layout.slides and not own.is_tangled)
+                    chain += 0 if is_passed else THROUGH_MEMORY
+                if distance := layout.distance(carried):
+                    ii = max(ii, ceil(chain / distance))
+        latency += ii + OVERHEAD
 
-        runs = prod(_tiles(kernel.axes[n], factors[n], is_padded=False) for n in outer)
-        steady = (prod(tiles.values()) - 1) * ii + latency + ii + OVERHEAD
+        def price(demand: Demand) -> float:
+            cycles = layout.cycles(ii, latency + demand.once / ports) + self.others
+            return cost_of(cycles, SIZE_OF_BANK * prod(demand.split.counts))
+
         chosen = {
-            memory: min(
-                (demand for demand in demands if demand.each <= ii * ports),
-                key=lambda d: (
-                    prod(d.split.counts) / SIZE_OF_DOUBLING + d.once / (steady + self.others / runs)
-                ),
-            )
-            for memory, (_, demands) in traffic.items()
+            memory: min((demand for demand in each.demands if demand.each <= ii * ports), key=price)
+            for memory, each in traffic.items()
         }
-        cycles = runs * (steady + max((d.once for d in chosen.values()), default=0) / ports)
-        size += sum(traffic[m][0].size + prod(d.split.counts) for m, d in chosen.items()) + depth
+        latency += max((demand.once for demand in chosen.values()), default=0) / ports
+        size += sum(each.size for each in traffic.values()) + layout.depth
+        size += SIZE_OF_BANK * sum(prod(demand.split.counts) for demand in chosen.values())
         splits = {memory: demand.split for memory, demand in chosen.items()}
-        return Design(factors, order, depth, slides, splits, ii, cycles, size)
+        return Design(layout, splits, ii, layout.cycles(ii, latency), size)
 
-    def _measure(self, memory: Value, tile: Tile) -> tuple[Traffic, list[Demand]]:
-        traffic = Traffic(self.kernel.references[memory], tile)
-        return traffic, list(traffic.demands(self._choices[memory]))
+    def _measure(self, memory: Value, tile: Tile) -> Traffic:
+        return Traffic(self.kernel.references[memory], tile, self._choices[memory])
 
     def _interval_for_units(self, counts: Counter[str]) -> int:
-        """Apart from multipliers, the units that the source's own body needs are always allowed."""
-        library, held, ii = self.fpga.library, Counter[str](), 1
+        library, held = self.fpga.library, Counter[str]()
         for mnemonic, count in counts.items():
             if circuit := library.circuits.get(mnemonic):
                 held.update(dict.fromkeys(circuit.uses, count * circuit.occupancy))
-            if mnemonic not in MULTIPLIES and (units := self.fpga.units(mnemonic)):
-                own = sum(n for (name, _), n in self.kernel.operations.items() if name == mnemonic)
-                ii = max(ii, ceil(count / max(units, own)))
-        return max([ii, *(ceil(count / library.resources[name]) for name, count in held.items())])
+        return max([1, *(ceil(count / library.resources[name]) for name, count in held.items())])
 
 
 def _seen_by(kernel: Kernel, memory: Value, tile: Tile) -> Tile:
@@ -194,54 +186,3 @@ def _factors(axis: Axis) -> list[int]:
         for n in range(1, min(extent, MAX_SIZE) + 1)
         if n.bit_count() == 1 or n in shares or (axis.extent and extent % n == 0) or n in (3, 6, 12)
     ] or [1]
-
-
-def _tiles(axis: Axis, factor: int, is_padded: bool = True) -> float:
-    if axis.extent is None:
-        return max(axis.trips / factor + (factor > 1) / 2, 2)
-    whole = -(-axis.extent // factor)
-    return whole if is_padded else max(1, min(whole, (axis.trips + factor - 1) / factor))
-
-
-def _is_kept(carried: Carried, factors: Vector, order: Vector) -> bool:
-    """Whether the dependence surely runs forwards from tile to tile, or stays within one."""
-    for axis in order if carried.is_binding else ():
-        least = carried.gaps[axis].least
-        if least is None or least < 0:
-            return False
-        if least >= factors[axis]:
-            break
-    return True
-
-
-def _nearest(gap: Distance) -> int:
-    if gap.least is not None and gap.least > 0:
-        return gap.least
-    return gap.greatest if gap.greatest is not None and gap.greatest < 0 else 0
-
-
-def _links(carried: Carried, factors: Vector) -> int:
-    """How often a recurrence goes round within one tile."""
-    gaps = list(zip(carried.gaps, factors, strict=True))
-    free = prod(factor for gap, factor in gaps if gap != (0, 0) and not _nearest(gap))
-    return free * min((-(-n // abs(_nearest(gap))) for gap, n in gaps if _nearest(gap)), default=1)
-
-
-def _distance(
-    carried: Carried, factors: Vector, order: Vector, tiles: Mapping[int, float]
-) -> float | None:
-    """The fewest iterations of the pipeline that the dependence spans, if it spans any."""
-    stride, spans = 1.0, [0.0]
-    for axis in reversed(order):
-        gap, factor = carried.gaps[axis], factors[axis]
-        nearest = _nearest(gap)
-        steps = {nearest // factor, -(-nearest // factor)}
-        if axis not in tiles:
-            if 0 not in steps:
-                return None
-            continue
-        if gap != (0, 0) and not nearest:
-            steps |= {1, -(tiles[axis] - 1) if gap.least is None else gap.least // factor}
-        spans = [span + step * stride for span in spans for step in steps]
-        stride *= tiles[axis]
-    return min((span for span in spans if span > 0), default=None)

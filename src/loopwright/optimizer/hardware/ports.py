@@ -7,10 +7,11 @@ iteration then needs only the low bits of its subscripts, though it takes a port
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import product
+from itertools import chain, product
 from math import gcd, prod
+from operator import mod
 from typing import NamedTuple
 
 from loopwright.dialects.memref.layouts import type_of
@@ -18,8 +19,11 @@ from loopwright.ir.core import Value
 from loopwright.transforms.loopschedule.banks import is_splittable
 
 from .kernel import Reference, Vector
+from .layout import Tile
 
 REUSE_DISTANCE = 4  # how many iterations back the model looks for the same element
+_FIELD = 48
+_BIAS = 1 << (_FIELD - 1)  # keeps a field from being negative
 
 
 class Split(NamedTuple):
@@ -62,15 +66,6 @@ class Banks:
         return sorted((each for each in product(*along) if prod(each) <= self.limit), key=prod)
 
 
-class Tile(NamedTuple):
-    """What one iteration of a pipeline covers."""
-
-    factors: Vector  # the copies along each axis
-    stepping: frozenset[int]  # the axes that take more than one tile
-    pipelined: frozenset[int]  # those of them that the pipeline itself runs through
-    sliding: int | None  # the axis along which loaded values are passed on in registers
-
-
 class Demand(NamedTuple):
     """On the busiest bank of a memory."""
 
@@ -79,75 +74,73 @@ class Demand(NamedTuple):
     once: int  # accesses ahead of the pipeline and after it
 
 
+class _Group(NamedTuple):
+    """The reads, or the writes, that are constant distances apart."""
+
+    grains: Vector  # what divides the steps of each subscript from iteration to iteration
+    repeated: list[int]  # the places of those that stay in the pipeline
+    once: list[int]  # and of those that can leave it
+
+
 class Traffic:
     """The accesses of one tile to one memory."""
 
-    def __init__(self, references: Sequence[Reference], tile: Tile) -> None:
+    def __init__(
+        self, references: Sequence[Reference], tile: Tile, banks: Sequence[Vector]
+    ) -> None:
         self.tile = tile
-        is_written = any(each.is_write for each in references)
         # Elements that are written can be kept in registers only if accesses are told apart.
-        self.is_tangled = is_written and not (
+        self.is_tangled = any(each.is_write for each in references) and not (
             len({each.pattern for each in references}) == 1 and references[0].is_regular
         )
         self.is_held = not self.is_tangled and not references[0].moves & tile.pipelined
-        groups: dict[object, tuple[Reference, list[Vector]]] = {}
+        alike: dict[object, list[Reference]] = {}
         for each in references:
-            groups.setdefault((each.pattern, each.is_write), (each, []))[1].extend(self._of(each))
-        self._groups = [(self._grains(each), *self._sort(each, at)) for each, at in groups.values()]
-        self.size = sum(len(repeated) + len(once) for _, repeated, once in self._groups)
+            alike.setdefault((each.pattern, each.is_write), []).append(each)
+        self._groups = list(map(self._group, alike.values()))
+        self.size = sum(len(group.repeated) + len(group.once) for group in self._groups)
+        self.demands = list(self._demands(banks))
 
-    def demands(self, choices: Sequence[Vector]) -> Iterator[Demand]:
+    def _demands(self, choices: Sequence[Vector]) -> Iterator[Demand]:
         """For the first choice, and each other under which some access keeps to one bank."""
         for counts in choices:
-            fixed = [
-                all(g % n == 0 for g, n in zip(each[0], counts, strict=False))
-                for each in self._groups
-            ]
-            if counts is not choices[0] and not any(fixed):
+            fixed = [each for each in self._groups if not any(map(mod, each.grains, counts))]
+            if not fixed and counts is not choices[0]:
                 continue
-            grains: Vector = (0,) * len(counts)
-            banks, roaming = (Counter[Vector](), Counter[Vector]()), [0, 0]
-            for is_fixed, (own, *parts) in zip(fixed, self._groups, strict=True):
-                grains = tuple(map(gcd, grains, own)) if is_fixed and own else grains
-                for n, part in enumerate(parts):
-                    if is_fixed:
-                        banks[n].update(tuple(map(int.__mod__, at, counts)) for at in part)
-                    else:
-                        roaming[n] += len(part)
-            each, once = (max(banks[n].values(), default=0) + roaming[n] for n in range(2))
+            roaming = [each for each in self._groups if each not in fixed]
+            mask = _place(count - 1 for count in counts)
+            each = _busiest((group.repeated for group in fixed), mask)
+            each += sum(len(group.repeated) for group in roaming)
+            once = _busiest((group.once for group in fixed), mask)
+            once += sum(len(group.once) for group in roaming)
+            grains = tuple(gcd(*(g.grains[axis] for g in fixed)) for axis in range(len(counts)))
             yield Demand(Split(counts, grains), each, once)
 
-    def _of(self, reference: Reference) -> list[Vector]:
-        """The constants of its subscripts, in each copy."""
-        copies = [
-            range(factor if self.is_tangled or axis in reference.moves else 1)
-            for axis, factor in enumerate(self.tile.factors)
-        ]
-        return [
-            tuple(s.origin + sum(map(int.__mul__, s.slopes, copy)) for s in reference.subscripts)
-            for copy in product(*copies)
-        ]
-
-    def _grains(self, reference: Reference) -> Vector:
-        factors = self.tile.factors
-        return tuple(
-            gcd(s.grain, *(s.slopes[axis] * factors[axis] for axis in self.tile.stepping))
-            for s in reference.subscripts
+    def _group(self, references: Sequence[Reference]) -> _Group:
+        first, (factors, stepping, pipelined, sliding) = references[0], self.tile
+        slopes = [_place(s.slopes[axis] for s in first.subscripts) for axis in range(len(factors))]
+        grains = tuple(
+            gcd(s.grain, *(s.slopes[axis] * factors[axis] for axis in stepping))
+            for s in first.subscripts
         )
+        is_merged = first.is_regular and not self.is_tangled
+        places = [_place(s.origin + _BIAS for s in each.subscripts) for each in references]
+        for axis in range(len(factors)) if self.is_tangled else first.moves:
+            places = [place + n * slopes[axis] for place in places for n in range(factors[axis])]
+            places = list(set(places)) if is_merged else places
+        if is_merged and not first.moves & pipelined:
+            return _Group(grains, [], places)
+        if not is_merged or first.is_write or sliding not in first.moves:
+            return _Group(grains, places, [])
+        stride = slopes[sliding] * factors[sliding]
+        seen = {place - n * stride for place in places for n in range(1, REUSE_DISTANCE + 1)}
+        return _Group(grains, list(set(places) - seen), list(seen.intersection(places)))
 
-    def _sort(self, reference: Reference, at: list[Vector]) -> tuple[list[Vector], list[Vector]]:
-        """The accesses that stay in the pipeline, and those that are made just once."""
-        if self.is_tangled or not reference.is_regular:
-            return at, []
-        elements, axis = dict.fromkeys(at), self.tile.sliding
-        if not reference.moves & self.tile.pipelined:
-            return [], list(elements)
-        if axis is None or reference.is_write:
-            return list(elements), []
-        stride = [s.slopes[axis] * self.tile.factors[axis] for s in reference.subscripts]
-        seen = {
-            tuple(index - n * step for index, step in zip(element, stride, strict=True))
-            for element in elements
-            for n in range(1, REUSE_DISTANCE + 1)
-        }
-        return [e for e in elements if e not in seen], [e for e in elements if e in seen]
+
+def _place(subscripts: Iterable[int]) -> int:
+    """Subscripts as the fields of one number, so that a sum moves it and a mask finds its bank."""
+    return sum(subscript << (_FIELD * axis) for axis, subscript in enumerate(subscripts))
+
+
+def _busiest(places: Iterable[list[int]], mask: int) -> int:
+    return max(Counter(map(mask.__and__, chain(*places))).values(), default=0)

@@ -8,7 +8,6 @@ from loopwright.ir.core import Operation, Value
 from loopwright.ir.diagnostics import Diagnostic, Location
 from loopwright.transforms.loopschedule.hardware import memory_name
 
-from .kernel import Axis
 from .model import Design
 
 
@@ -24,19 +23,21 @@ def left_alone(location: Location | None, cycles: float) -> Diagnostic:
     return Diagnostic("remark", f"left this loop as it is: {cause}", location)
 
 
-def on_kernel(location: Location | None, axes: Sequence[Axis], design: Design) -> Diagnostic:
-    names = [axes[number].name for number in design.order]
+def on_kernel(location: Location | None, design: Design) -> Diagnostic:
+    layout = design.layout
+    axes = layout.axes
+    names = [axes[number].name for number in layout.order]
     copies = [
-        f"{axis.name} by {factor}" if number in design.order else f"{axis.name} fully"
-        for number, (axis, factor) in enumerate(zip(axes, design.factors, strict=True))
+        f"{axis.name} by {factor}" if number in layout.order else f"{axis.name} fully"
+        for number, (axis, factor) in enumerate(zip(axes, layout.factors, strict=True))
         if factor > 1
     ]
     deeds = [f"unrolled {', '.join(copies)}"] if copies else []
-    if list(design.order) != sorted(design.order):
+    if list(layout.order) != sorted(layout.order):
         deeds.append(f"put the loops in the order {', '.join(names)}")
-    if design.depth > 1:
-        deeds.append(f"flattened {', '.join(names[-design.depth :])} into one pipeline")
-    if design.slides:
+    if layout.depth > 1:
+        deeds.append(f"flattened {', '.join(names[-layout.depth :])} into one pipeline")
+    if layout.slides:
         deeds.append(f"passed values along {names[-1]} in registers")
     done = "; ".join(deeds) or f"kept what does not change with {names[-1]} in registers"
     return Diagnostic("remark", f"{done}; aiming at II {design.ii}", location)

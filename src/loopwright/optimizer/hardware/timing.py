@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import groupby
 
 from loopwright.analysis.alias import MemoryModel
 from loopwright.analysis.forms import Forms
@@ -56,38 +55,41 @@ class Timer:
             split_memory(whole, counts, users, place)
 
     def _of_block(self, block: Block, known: Mapping[Value, float]) -> Cost:
-        costs: list[Cost] = []
-        for is_control, run in groupby(list(block), key=holds_loops):
-            ops = list(run)
-            if is_control:
-                costs += [self._of_control(op, known) for op in ops]
+        """Straight code, of one cycle at least, stands ahead of each loop and branch."""
+        costs, straight, fixed = list[Cost](), list[Operation](), 0
+        for op in block.without_terminator():
+            if holds_loops(op):
+                fixed += self._of_straight_code(straight)
+                costs.append(self._of_control(op, known))
+                straight = []
             else:
-                costs.append(partial(_constant, self._of_straight_code(ops)))
-        return lambda point: sum(cost(point) for cost in costs)
+                straight.append(op)
+        fixed += self._of_straight_code(straight) if straight else 0
+        return lambda point: fixed + sum(cost(point) for cost in costs)
 
     def _of_control(self, op: Operation, known: Mapping[Value, float]) -> Cost:
         if isinstance(op, ForLoop) and op.iv in known:
             return partial(_constant, known[op.iv])
-        if isinstance(op, affine.For) and is_innermost(op) and not check_pipelining(op):
+        if isinstance(op, affine.For | scf.For) and is_innermost(op) and not check_pipelining(op):
             return self._of_pipeline(op)
         values = _Values(op) if isinstance(op, ForLoop) else None
         parts = [self._of_block(block, known) for block in op.blocks()]
         if values:
-            return lambda point: 1 + values.total(point, lambda inside: 1 + parts[0](inside))
+            return partial(values.total, cost=parts[0])
         if isinstance(op, scf.While):
-            return lambda point: TYPICAL_ROW * sum(1 + part(point) for part in parts)
+            return lambda point: TYPICAL_ROW * sum(part(point) for part in parts)
         return lambda point: max(part(point) for part in parts)
 
-    def _of_pipeline(self, loop: affine.For) -> Cost:
+    def _of_pipeline(self, loop: affine.For | scf.For) -> Cost:
         values = _Values(loop)
-        solution = solve(
-            model_of(straighten(loop, self.memory), self.library).problem, use_exact=False
-        )
-        ii, latency = solution.schedule.ii or 1, solution.latency
+        problem = model_of(straighten(loop, self.memory), self.library).problem
+        solution = solve(problem, use_exact=False)
+        solution = solution if solution.is_ii_optimal else solve(problem)
+        ii = solution.schedule.ii or 1
 
         def cost(point: Point) -> float:
             trips = len(values.at(point))
-            return 1 + (trips and (trips - 1) * ii + latency)
+            return trips and (trips - 1) * ii + max(solution.latency, ii)
 
         return cost
 
@@ -99,6 +101,7 @@ class Timer:
             dict[object, int](),
             Counter[object](),
         )
+        length = 1
         for op in plain:
             start = max((ready.get(value, 0) for value in op.operands), default=0)
             task = hardware.task(op)
@@ -107,9 +110,11 @@ class Timer:
             while task and any(used[each, start] >= each.limit for each in task.resources):
                 start += 1
             used.update((each, start) for each in (task.resources if task else ()))
-            made = [op.memref] if isinstance(op, MemoryAccess) and op.is_write else op.results
-            ready |= dict.fromkeys(made, start + (task.operator.latency if task else 0))
-        return max(ready.values(), default=0)
+            end = start + (task.operator.latency if task else 0)
+            is_store = isinstance(op, MemoryAccess) and op.is_write
+            ready |= dict.fromkeys(op.operands[1:2] if is_store else op.results, end)
+            length = max(length, end + (not is_store))
+        return length
 
 
 def holds_loops(op: Operation) -> bool:

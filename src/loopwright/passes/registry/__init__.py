@@ -6,10 +6,11 @@ costs nothing at start-up.
 """
 
 from . import general, hardware, memory, ranges, reordering
-from .general import THREADS
+from .general import MULTIPLIERS, TARGET, THREADS
+from .hardware import LIBRARY
 from .row import MODULE, Pass
 
-__all__ = ["MODULE", "PASSES", "THREADS", "Pass"]
+__all__ = ["LIBRARY", "MODULE", "MULTIPLIERS", "PASSES", "TARGET", "THREADS", "Pass"]
 
 PASSES = {
     pass_.flag: pass_

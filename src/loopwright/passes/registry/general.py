@@ -1,17 +1,20 @@
 """The optimizer, and the passes that clean up and lower."""
 
 from ..options import BOOLEAN, Option, choice, integer, list_of, text
+from .hardware import LIBRARY
 from .row import ANY_OP, MODULE, Pass
 
 THREADS = Option("threads", integer(at_least=1), 1, "the number of threads to optimize for")
+TARGET = Option("target", choice("cpu", "fpga"), "cpu", "what to optimize for")
+MULTIPLIERS = Option("multipliers", integer(at_least=1), None, "an FPGA's budget (default 32)")
 
 PASSES = (
     Pass(
         "optimize",
         MODULE,
-        "tile, pack, vectorize and parallelize loop nests for this CPU",
+        "tile, pack, vectorize and parallelize loop nests for this CPU, or design for an FPGA",
         "optimize.optimize",
-        options=(THREADS,),
+        options=(THREADS, TARGET, MULTIPLIERS, LIBRARY),
     ),
     Pass(
         "canonicalize",

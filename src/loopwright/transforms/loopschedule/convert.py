@@ -71,7 +71,7 @@ def pipeline_loops(root: Operation, memory: MemoryModel, options: Options) -> li
     return remarks
 
 
-def check_pipelining(loop: affine.For) -> Refusal | None:
+def check_pipelining(loop: affine.For | scf.For) -> Refusal | None:
     """Whether the body, and that of any affine loop in it, holds only what we can schedule."""
     varying: set[Value] = set(loop.body.arguments)
     for op in loop.walk()[1:]:

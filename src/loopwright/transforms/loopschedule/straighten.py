@@ -47,7 +47,7 @@ class StraightLoop(NamedTuple):
         return [self.increment.result, *self.loop.yielded]
 
 
-def straighten(source: affine.For, memory: MemoryModel) -> StraightLoop:
+def straighten(source: affine.For | scf.For, memory: MemoryModel) -> StraightLoop:
     # Dependences and bounds are read first, while they are still affine.
     found, accesses = list(orderings(source, memory)), accesses_in(source)
     facts = Facts()
@@ -55,7 +55,8 @@ def straighten(source: affine.For, memory: MemoryModel) -> StraightLoop:
     may_be_empty = not facts.runs_once_at_least(source)
 
     with _set_apart(source) as scope:
-        count_digits(source)
+        if isinstance(source, affine.For):
+            count_digits(source)
         lower_affine(scope)
         loop = next(op for op in scope.walk() if isinstance(op, scf.For))
         lowered = dict(zip(accesses, accesses_in(loop), strict=True))
