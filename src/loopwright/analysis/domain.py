@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 import islpy as isl
@@ -82,6 +82,13 @@ class Parameters:
             self.names[value] = f"p{len(self.names)}"
             self.values[self.names[value]] = value
         return self.names[value]
+
+    def only(self, is_kept: Callable[[Value], bool]) -> Parameters:
+        """Some of them, under the same names. It is for reading sets, and can take no more."""
+        some = Parameters()
+        some.names = {value: name for value, name in self.names.items() if is_kept(value)}
+        some.values = {name: value for value, name in some.names.items()}
+        return some
 
 
 class Domain:

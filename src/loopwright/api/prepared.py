@@ -92,10 +92,15 @@ class Prepared:
         """A new copy of the module, as the optimizer receives it."""
         module = _module_of(self.source).clone()
         if self.recipe.is_from_python:
+            from loopwright.analysis.alias import memory_models
             from loopwright.transforms.unwrap import unwrap_subscripts
+            from loopwright.transforms.widen_indices import widen_indices
 
             name_loops(module)  # before any is copied
             with COMPILING:
+                if self.recipe.optimize:  # it moves loads, so arguments must not overlap
+                    for function, memory in memory_models(module, False).items():
+                        widen_indices(function, memory)
                 unwrap_subscripts(module)
         return module
 

@@ -36,7 +36,7 @@ from . import cost
 from .agenda import Agenda
 from .blocking import block_contractions
 from .boundaries import clear_boundaries
-from .inner_loops import order_inner_loops, set_totals_apart, speed_up_inner_loop
+from .inner_loops import order_inner_loops, part_by_range, set_totals_apart, speed_up_inner_loop
 from .normalize import expand_scratch, find_loaded_offset, normalize
 from .outer_loops import vectorize_around_sums
 from .plan import Plan
@@ -99,6 +99,7 @@ def plan(nest: Nest, options: Options) -> Plan:
     set_totals_apart(plan)
     for loop in plan.innermost_loops():
         order_inner_loops(plan, [leaf.statement.name for leaf in leaves(loop)])
+    part_by_range(plan)
     for loop in plan.innermost_loops():
         speed_up_inner_loop(plan, loop.name)
     if options.threads > 1 and not is_time_tiled:

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import groupby
 
 from loopwright.analysis.dependence import carried_dependences
 from loopwright.analysis.nest import Leaf, Loop, leaves, statements
+from loopwright.ir.linear import Linear
+from loopwright.transforms.distribute import distribute, finest_parts
 from loopwright.transforms.index_sets import pivots, split_at_pivot
 from loopwright.transforms.side_by_side import jam, vectorize
 from loopwright.transforms.skew import skew
@@ -40,6 +43,25 @@ def set_totals_apart(plan: Plan) -> None:
         ):
             with plan.attempt():
                 plan.isolate(others, outer)
+
+
+def part_by_range(plan: Plan) -> None:
+    """Statements that cover different stretches of a loop get loops of their own, and no masks."""
+    for name in [loop.name for loop in plan.innermost_loops()]:
+        loop = plan.nest.loop(name)
+        ranges = {leaf.statement.name: _range(leaf) for leaf in leaves(loop)}
+        if len(set(ranges.values())) == 1 or plan.is_in_lanes(loop) or loop.mode or loop.core:
+            continue
+        if _vector_width(plan, loop) and not any(carried_dependences(plan.nest, loop)):
+            runs = groupby(finest_parts(plan.nest, loop), lambda part: {ranges[s] for s in part})
+            if len(parts := [[s for part in run for s in part] for _, run in runs]) > 1:
+                with plan.attempt():
+                    plan.apply(distribute, name, *parts)
+
+
+def _range(leaf: Leaf) -> frozenset[Linear]:
+    ticks, bounds = leaf.outline
+    return frozenset(leaf.at_times(bound) for bound in bounds if ticks[-1] in bound.terms)
 
 
 def _is_total(leaf: Leaf, outer: int) -> bool:

@@ -9,17 +9,17 @@ from loopwright.analysis.dependence import carried_dependences
 from loopwright.analysis.forms import Forms
 from loopwright.analysis.nest import Loop, leaves, loops
 from loopwright.analysis.statement import Store
-from loopwright.dialects import arith, scf
 from loopwright.dialects.base import MemoryAccess
 from loopwright.dialects.loops import ForLoop
 from loopwright.ir.core import Operation, Value
 from loopwright.ir.types import MemRefType
 from loopwright.transforms.dead_code import remove_dead_code
 from loopwright.transforms.expand import check_expand, expand
-from loopwright.transforms.hoist import are_invariant, hoist_from_loop, hoist_invariants
+from loopwright.transforms.hoist import hoist_invariants
 from loopwright.transforms.min_max import recognize_min_max
 from loopwright.transforms.reduction_steps import normalize_reduction_steps
 from loopwright.transforms.scalar_replace import replace_scalars
+from loopwright.transforms.widen_indices import loaded_by, widen_indices
 
 from . import cost
 from .cost import Walk
@@ -29,7 +29,8 @@ from .plan import Plan
 def normalize(function: Operation, memory: MemoryModel) -> None:
     """What is done to a whole function, before its nests are read."""
     hoist_invariants(function)
-    _hoist_loaded_indices(function, memory)
+    widen_indices(function, memory)
+    hoist_invariants(function)
     recognize_min_max(function)
     if variables := {
         value for op in function.walk() for value in op.results if _is_variable(value)
@@ -37,27 +38,6 @@ def normalize(function: Operation, memory: MemoryModel) -> None:
         replace_scalars(function, memory, only=variables)
         remove_dead_code(function)
     normalize_reduction_steps(function)
-
-
-def _hoist_loaded_indices(function: Operation, memory: MemoryModel) -> None:
-    """Ahead of a loop, a bound or an offset that is read from memory is just a parameter."""
-    forms, loaded = Forms(), set[Operation]()
-    for op in function.walk():
-        indices = op.subscripts if isinstance(op, MemoryAccess) else ()
-        used = [form for form in map(forms.expand, indices) if form and not form.as_term]
-        used += map(forms.of, op.control) if isinstance(op, scf.For) else ()
-        loaded.update(filter(None, (_loaded_by(v) for form in used for v in form.values())))
-    for loop in reversed(function.walk()) if loaded else ():
-        if isinstance(loop, ForLoop) and any(
-            op in loaded and are_invariant(op.operands, loop) for op in loop.body
-        ):
-            hoist_from_loop(loop, memory)
-
-
-def _loaded_by(value: Value) -> Operation | None:
-    while isinstance(value.op, arith.Elementwise) and len(value.op.operands) == 1:
-        (value,) = value.op.operands
-    return value.op if isinstance(value.op, MemoryAccess) else None
 
 
 def find_loaded_offset(source: Sequence[Operation]) -> Operation | None:
@@ -68,7 +48,7 @@ def find_loaded_offset(source: Sequence[Operation]) -> Operation | None:
         for form in filter(None, map(forms.expand, op.subscripts)):
             others = [value for value in form.values() if loop and value is not loop.iv]
             if loop and loop.iv in form.values() and not any(map(loop.defines, others)):
-                loads = filter(None, map(_loaded_by, others))
+                loads = filter(None, map(loaded_by, others))
                 if any(root.contains(load) for load in loads for root in source):
                     return op
     return None

@@ -18,3 +18,10 @@ def strip_annotations(root: Operation) -> None:
     for op in root.walk():
         for name in [name for name in op.attributes if name.startswith(PREFIX)]:
             del op.attributes[name]
+
+
+def planned_ops(root: Operation) -> list[Operation]:
+    """All in `root` but for the fallbacks."""
+    ops = root.walk()
+    idle = {inner for op in ops if FALLBACK in op.attributes for inner in op.walk()}
+    return [op for op in ops if op not in idle]

@@ -14,24 +14,20 @@ is a boundary condition like any other, which the optimizer splits off.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
 import islpy as isl
 
-from loopwright.analysis.domain import MAX_PROOF_OPERATIONS, PARAMETER, Domain, Facts, work_limit
+from loopwright.analysis.domain import MAX_PROOF_OPERATIONS, Facts, work_limit
 from loopwright.dialects import arith
-from loopwright.dialects.loops import ForLoop
-from loopwright.ir.attributes import UNIT
 from loopwright.ir.builder import Builder
-from loopwright.ir.core import Block, Operation, Value
-from loopwright.ir.linear import Constraint, Linear
+from loopwright.ir.core import Operation, Value
+from loopwright.ir.linear import Linear
 
-from .annotations import FALLBACK
 from .canonicalize import canonicalize
 from .cse import cse
-from .guard import branch_on, small_parameters
+from .versioning import Assumptions, affine_nest
 
 
 class Wrap(NamedTuple):
@@ -66,7 +62,8 @@ def unwrap_subscripts(module: Operation) -> None:
                 reading.adopt()
                 break
         else:
-            if nest := _affine_nest(wrap, facts):
+            values = (v for each in wrap[1:] for v in facts.forms.of(each).values())
+            if nest := affine_nest(wrap.op, values, facts):
                 unsettled.setdefault(nest, []).append(wrap)
     # Inner nests go first, so that the twin of an outer one has all that was done inside it.
     for nest in reversed(module.walk()):
@@ -98,80 +95,13 @@ def _readings(wrap: Wrap) -> list[_Reading]:
     ]
 
 
-def _affine_nest(wrap: Wrap, facts: Facts) -> Operation | None:
-    """The outermost loop within which a subscript, and the bounds around it, are affine."""
-    nest, needed = None, set(facts.forms.of(wrap.from_end).values())
-    needed.update(facts.forms.of(wrap.index).values())
-    for op in wrap.op.ancestors():
-        if isinstance(op, ForLoop):
-            if not (range_ := facts.forms.range(op)):
-                break
-            needed |= {value for form in (*range_.lower, *range_.upper) for value in form.values()}
-            needed.discard(op.iv)
-            if any(map(op.defines, needed)):
-                break
-            nest = op
-    return nest
-
-
 def _version(nest: Operation, wraps: list[Wrap]) -> None:
-    facts, tests, chosen = _FactsWithin(nest), list[isl.Set](), []
+    facts = Assumptions(nest)
     with work_limit(MAX_PROOF_OPERATIONS * len(wraps)):
-        for wrap in wraps:
-            for reading in _readings(wrap):
-                if (test := facts.where_right(reading)) is not None:
-                    tests.append(test)
-                    chosen.append(reading)
-                    break
-        if not all(test.plain_is_universe() for test in tests):
-            tests += map(facts.ahead, small_parameters(facts.parameters))
-    for twin in branch_on(tests, facts.parameters, [nest], list(nest.results)):
-        twin.attributes[FALLBACK] = UNIT
-        for loop in _loops(twin):
-            loop.iv.name = f"{loop.iv.name or 'i'}_wrapping"  # the user's names stay with the nest
-    for reading in chosen:
+        chosen = [
+            next((r for r in _readings(wrap) if facts.assume(wrap.op.block, r.at_least_zero)), None)
+            for wrap in wraps
+        ]
+    facts.branch("wrapping")
+    for reading in filter(None, chosen):
         reading.adopt()
-
-
-def _loops(root: Operation) -> Iterator[ForLoop]:
-    return (op for op in root.walk() if isinstance(op, ForLoop))
-
-
-class _FactsWithin(Facts):
-    """To these, all that is defined ahead of a nest is a parameter."""
-
-    def __init__(self, nest: Operation) -> None:
-        super().__init__()
-        self.nest = nest
-        self.parameters = self._outside.parameters
-
-    def domain(self, block: Block | None) -> Domain:
-        return self._outside if block is self.nest.block else super().domain(block)
-
-    def where_right(self, reading: _Reading) -> isl.Set | None:
-        """For which parameters a reading is right, unless only for those of a few iterations."""
-        domain = self.domain(reading.wrap.op.block)
-        forms = [form for form in map(self.forms.expand, reading.at_least_zero) if form]
-        if len(forms) < len(reading.at_least_zero):
-            return None
-        wrong = domain.unless([Constraint(form) for form in forms])
-        runs, fails = (self.ahead(each.points.params()) for each in (domain, wrong))
-        if runs.is_empty():
-            return isl.Set.universe(runs.get_space())
-        # What is right only while `i` stays below 1, say, is not what the loop was written for.
-        right = domain.points.intersect_params(fails.complement())
-        if right.is_empty() or self._is_cut_short(domain.points, right):
-            return None
-        return fails.complement().gist(runs).coalesce().drop_unused_params()
-
-    def _is_cut_short(self, points: isl.Set, part: isl.Set) -> bool:
-        whole, cut = (each.project_out_all_params() for each in (points, part))
-        return cut.is_bounded() and not whole.is_bounded()
-
-    def ahead(self, condition: isl.Set) -> isl.Set:
-        """Without the values that the nest computes: they may be any."""
-        for position in reversed(range(condition.dim(PARAMETER))):
-            name = condition.get_dim_name(PARAMETER, position) or ""
-            if self.nest.defines(self.parameters.values[name]):
-                condition = condition.project_out(PARAMETER, position, 1)
-        return condition
