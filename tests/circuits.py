@@ -1,4 +1,4 @@
-"""Simulates a function's circuit, which must agree with the interpreter and with its own forecast."""
+"""Simulates a function's circuit, which must agree with the interpreter and its own forecast."""
 
 import subprocess
 import tempfile

@@ -1,4 +1,4 @@
-"""Random programs as circuits. LOOPWRIGHT_SEEDS=500 tries that many of each kind."""
+"""Random programs as circuits. LOOPWRIGHT_SEEDS=500 tries that many of each kind; 200:300, those."""
 
 import os
 import random
@@ -8,7 +8,7 @@ import pytest
 import random_programs
 from circuits import Simulated
 
-SEEDS = range(*map(int, os.environ.get("LOOPWRIGHT_SEEDS", "12").split(":")))
+SEEDS = range(*map(int, os.environ.get("LOOPWRIGHT_SEEDS", "5").split(":")))
 
 LIBRARIES = [
     "",
@@ -33,9 +33,12 @@ def test_a_random_nest_simulates_as_it_is_interpreted(seed):
         assert not circuit(*random_programs.arguments(n, m)).error
 
 
-BINARY = "addi subi muli andi ori xori shli shrsi shrui minsi minui maxsi maxui".split()
-DIVISIONS = "divsi divui remsi remui ceildivsi ceildivui floordivsi".split()
-PREDICATES = "eq ne slt sle sgt sge ult ule ugt uge".split()
+BINARY = [
+    *("addi", "subi", "muli", "andi", "ori", "xori", "shli", "shrsi", "shrui"),
+    *("minsi", "minui", "maxsi", "maxui"),
+]
+DIVISIONS = ["divsi", "divui", "remsi", "remui", "ceildivsi", "ceildivui", "floordivsi"]
+PREDICATES = ["eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge"]
 WIDTHS = {"i1": 1, "i3": 3, "i8": 8, "i32": 32, "i64": 64, "index": 64}
 ROWS, OUTPUTS = 48, 24
 

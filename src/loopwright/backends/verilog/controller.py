@@ -7,13 +7,13 @@ its first, and ends with one that holds in its last; that starts the next part.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import partial
 from typing import NamedTuple
 
 from loopwright.dialects import scf
 from loopwright.dialects.base import constant_int
 from loopwright.ir.core import Operation, Value
 
+from .carried import Carried
 from .datapaths import Datapaths
 from .expressions import comparison
 from .netlist import Number, Section, Signal, any_of, concatenation
@@ -152,24 +152,9 @@ class Controller:
         section, valid = stages.section, stages.valid
         self._advance(valid, go)
         self.values.in_register(op.iv, counter, Moment(stages, ii - 1))
-
-        ready = {result: step.ready for step in body.steps for result in step.op.results}
-        made = [Moment(stages, ready[value]) for value in op.yielded]
-        bypasses: dict[Signal, Signal] = {}
-
-        def bypass(register: Signal) -> Signal:
-            hint = f"{register.name}_now"
-            bypasses[register] = self.netlist.declare(section, "wire", hint, register.width)
-            return bypasses[register]
-
-        for argument, register, moment in zip(op.iter_args, carried, made, strict=True):
-            self.values.in_register(argument, register, moment, partial(bypass, register))
+        registers = Carried(self.values, op, body, stages, carried)
         self.datapaths.write(body, stages)
-        for register, value, moment in zip(carried, op.yielded, made, strict=True):
-            next_ = self.values.read(value, moment).bits(register.width)
-            section.load(register, next_, moment.valid)
-            if register in bypasses:
-                section.assign(bypasses[register], f"{moment.valid} ? {next_} : {register}")
+        registers.load()
 
         # Iterations follow without a gap, so the last is the one with no other behind it.
         is_followed = valid[length - 1 - ii] if length > ii else more

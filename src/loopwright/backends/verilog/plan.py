@@ -21,7 +21,7 @@ from loopwright.scheduling.solve import Solution, solve
 from loopwright.syntax.attribute_printer import type_text
 from loopwright.targets.operators import OperatorLibrary
 from loopwright.transforms.loopschedule.model import model_of, model_of_run
-from loopwright.transforms.loopschedule.straighten import close_loop
+from loopwright.transforms.loopschedule.straighten import COPY, close_loop
 
 from . import operators
 from .expressions import is_expression
@@ -163,7 +163,8 @@ class _Planner:
         """Not if a wide operand, which others need sooner, would wait in place of its result."""
         shared = (each for each in op.operands if loop.defines(each) and len(each.users) > 1)
         waiting = sum(self.ranges[each].bits for each in shared if each.op)
-        return bool(op.results) and waiting <= sum(self.ranges[each].bits for each in op.results)
+        is_movable = bool(op.results) and op.name != COPY  # copies shift best all at once
+        return is_movable and waiting <= sum(self.ranges[each].bits for each in op.results)
 
     def _step(self, op: Operation, start: int) -> Step:
         predicate = None
@@ -181,7 +182,9 @@ def _unwrap(guard: scf.If) -> Operation:
     """Where the one op is skipped, nothing looks at its results."""
     (op,) = guard.then_block.without_terminator()
     Builder.before(guard).add(op)
-    guard.replace(op.results[: len(guard.results)])
+    for old, new in zip(guard.results, op.results, strict=False):
+        old.replace_uses(new)
+    guard.detach()  # not erased, so its condition still counts as used
     return op
 
 

@@ -39,6 +39,15 @@ class Moment(NamedTuple):
     def valid(self) -> str:
         return self.stages.valid[self.cycle]
 
+    @property
+    def onwards(self) -> str | None:
+        """Holds in this cycle of an iteration, and every II cycles after. None is always."""
+        valid, ii = self.stages.valid, self.stages.ii
+        assert ii
+        if ii == 1:
+            return f"|{valid.bits(self.cycle, valid.width - self.cycle)}" if self.cycle else None
+        return " | ".join(valid[cycle] for cycle in range(self.cycle, valid.width, ii))
+
 
 @dataclass
 class _Line:
@@ -49,6 +58,8 @@ class _Line:
     is_register: bool
     bypass: Callable[[], Signal] | None = None  # gives it one cycle ahead of the register
     early: list[Signal] = field(default_factory=list)
+    follower: Value | None = None  # whose line continues this one
+    is_shared: bool = False  # whether this line continues another
 
 
 def constant_number(attribute: Attribute) -> Number:
@@ -86,6 +97,11 @@ class Values:
         """In a pipeline, the register takes the next iteration's value at the end of `until`."""
         self._lines[value] = _Line([signal], until, True, bypass)
 
+    def follow(self, value: Value, follower: Value) -> None:
+        """What the register of `value` held, that of `follower` holds II cycles later."""
+        self._lines[value].follower = follower
+        self._lines[follower].is_shared = True
+
     def read(self, value: Value, moment: Moment | None = None) -> Number:
         """Without a moment, at any time after its datapath has run."""
         if (attribute := constant_of(value)) is not None:
@@ -106,15 +122,21 @@ class Values:
         return self._tap(value, line, -(-wait // stages.ii) if stages.ii else int(wait > 0))
 
     def _tap(self, value: Value, line: _Line, number: int) -> Signal:
-        assert line.until
         assert number >= 0, "the schedule reads no value before it is made"
+        while number and line.follower:
+            value, line, number = line.follower, self._lines[line.follower], number - 1
+        assert line.until
         stages, cycle = line.until
         while (count := len(line.signals)) <= number:
             first, width = line.signals[0], self.width(value)
             hint = f"{first.name}_r{count if count > 1 else ''}"
             register = self.netlist.declare(stages.section, "reg", hint, width)
-            # At II 1 all moves on in every cycle, and needs no enable.
-            when = None if stages.ii == 1 else stages.valid[cycle + (count - 1) * (stages.ii or 0)]
+            if stages.ii == 1:  # all moves on in every cycle, and needs no enable
+                when = None
+            elif line.is_shared:
+                when = line.until.onwards
+            else:
+                when = stages.valid[cycle + (count - 1) * (stages.ii or 0)]
             stages.section.load(register, line.signals[-1].bits(0, width), when)
             line.signals.append(register)
         return line.signals[number]

@@ -20,8 +20,8 @@ ALL = 1 << 30
 
 # The low bits of these ops' results depend only on the low bits of their operands.
 _FROM_LOW_BITS = {
-    f"arith.{name}"
-    for name in "addi subi muli andi ori xori extsi extui trunci index_cast index_castui".split()
+    *("arith.addi", "arith.subi", "arith.muli", "arith.andi", "arith.ori", "arith.xori"),
+    *("arith.extsi", "arith.extui", "arith.trunci", "arith.index_cast", "arith.index_castui"),
 }
 
 
