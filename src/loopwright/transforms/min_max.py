@@ -18,7 +18,7 @@ def recognize_min_max(root: Operation) -> None:
         test = _without_nan_test(op.operands[0]).op if isinstance(op, arith.Select) else None
         if not isinstance(test, arith.CmpI | arith.CmpF):
             continue
-        choices = op.operands[1:]
+        choices = op.operands[1], op.operands[2]
         if test.predicate[1:] not in ORDERS or test.operands not in (choices, choices[::-1]):
             continue
         signedness, relation = test.predicate[0], test.predicate[1]
@@ -27,7 +27,7 @@ def recognize_min_max(root: Operation) -> None:
             op.replace([arith.binary(Builder.before(op), f"{name}{signedness}i", *choices)])
         elif test.fastmath >= {"nnan", "nsz"}:
             flags = {"fastmath": test.properties["fastmath"]}
-            op.replace([arith.binary(Builder.before(op), f"{name}imumf", *choices, flags=flags)])
+            op.replace([arith.binary(Builder.before(op), f"{name}imumf", *choices, flags)])
 
 
 def _without_nan_test(condition: Value) -> Value:

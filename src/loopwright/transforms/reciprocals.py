@@ -8,7 +8,7 @@ from loopwright.dialects import arith, vector
 from loopwright.dialects.loops import ForLoop
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Operation, Value
-from loopwright.ir.types import F32, F64, TensorType, element_type
+from loopwright.ir.types import F32, F64, TensorType, VectorType, element_type
 
 
 def multiply_by_reciprocals(root: Operation) -> bool:
@@ -55,6 +55,6 @@ def _reciprocal(value: Value) -> Value:
     """It stands right after the value's definition, so wherever the value is known."""
     assert value.block
     builder = Builder.after(value.op) if value.op else Builder(value.block, value.block.first)
-    if isinstance(value.op, vector.Broadcast):
+    if isinstance(value.op, vector.Broadcast) and isinstance(value.type, VectorType):
         return builder.add(vector.Broadcast.build(value.type, _reciprocal(value.op.source))).result
     return arith.binary(builder, "divf", arith.constant(builder, 1, value.type), value)
