@@ -102,7 +102,7 @@ def empty_inputs(name):
     """Source for arguments of a kernel's types, on which it has nothing to do."""
     texts = [
         f"np.ones({(0,) * each.ndim}, '{each.dtype}')" if isinstance(each, np.ndarray) else "1"
-        for each in fields.inputs(name)
+        for each in fields.inputs(name, "tiny")
     ]
     return f"[{', '.join(texts)}]"
 
@@ -124,7 +124,7 @@ def main():
         bench = Bench(folder, "process_time" if options.cpu_time else "monotonic", options.runs)
         print(f"{'':42}{'loopwright':>12}{'numba':>12}{'ratio':>8}")
         show("import", seconds := bench.imports(), seconds[1] / 2)
-        seconds = bench.warm_start(fields.dense_relu, empty_inputs("dense_relu"))
+        seconds = bench.warm_start(fields.learning.dense_relu, empty_inputs("dense_relu"))
         show("first result of a process, warm cache", seconds, seconds[1] / 2)
         cold = {
             name: bench.cold_call(function, empty_inputs(name))

@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
-from loopwright.dialects import func, memref
+from loopwright.dialects import affine, func, memref
 from loopwright.dialects.base import is_registered
 from loopwright.ir.attributes import ArrayAttr, Attribute, SymbolRefAttr, strided_layout
 from loopwright.ir.core import Effect, Operation, Value
-from loopwright.ir.types import MemRefType, UnrankedMemRefType
+from loopwright.ir.types import MemRefType, ScalarType, UnrankedMemRefType
 
 
 def root_of(value: Value) -> Value:
@@ -133,3 +133,22 @@ def _may_overlap(arguments: Sequence[Value], model: MemoryModel) -> bool:
         if may_be_global or not model.has_distinct_elements(value):
             return True
     return any(model.may_alias(first, second) for first, second in combinations(memrefs, 2))
+
+
+def is_local_variable(op: Operation) -> bool:
+    """Whether the op allocates a scalar that only plain loads and stores ever see."""
+    if not isinstance(op, memref.Alloc | memref.Alloca):
+        return False
+    type_ = op.result.type
+    assert isinstance(type_, MemRefType)
+    plain = affine.Load | affine.Store | memref.Load | memref.Store
+    return (
+        not type_.shape
+        and isinstance(type_.element, ScalarType)
+        and all(
+            user.memref is op.result
+            if isinstance(user, plain)
+            else isinstance(user, memref.Dealloc)
+            for user in op.result.users
+        )
+    )

@@ -18,7 +18,7 @@ from loopwright.ir.linear import Constraint, Linear
 from loopwright.ir.types import INDEX, MemRefType, ScalarType, Type, VectorType
 
 from .accesses import AccessReader
-from .alias import MemoryModel, is_allocation
+from .alias import MemoryModel, is_allocation, is_local_variable
 from .domain import Domain, Parameters
 from .forms import Range
 from .nest import Leaf, Loop, Names, Nest, Node, Site
@@ -132,7 +132,7 @@ class _Extractor:
                 self._branches(op, tests, scope)
             elif isinstance(op, MemoryAccess):
                 self._access(op, scope)
-            elif _is_local_variable(op):
+            elif is_local_variable(op):
                 self._declare(op.result, scope)
             elif not (isinstance(op, memref.Dealloc) and op.operands[0] in self.scalars):
                 self._other(op, scope)
@@ -384,22 +384,3 @@ def is_costly(op: Operation) -> bool:
 
 def _hides_loops(op: Operation) -> bool:
     return any(isinstance(inner, ForLoop | scf.While) for inner in op.walk())
-
-
-def _is_local_variable(op: Operation) -> bool:
-    """Whether the op allocates a scalar that only plain loads and stores ever see."""
-    if not isinstance(op, memref.Alloc | memref.Alloca):
-        return False
-    type_ = op.result.type
-    assert isinstance(type_, MemRefType)
-    plain = affine.Load | affine.Store | memref.Load | memref.Store
-    return (
-        not type_.shape
-        and isinstance(type_.element, ScalarType)
-        and all(
-            user.memref is op.result
-            if isinstance(user, plain)
-            else isinstance(user, memref.Dealloc)
-            for user in op.result.users
-        )
-    )

@@ -49,14 +49,19 @@ def part_by_range(plan: Plan) -> None:
     """Statements that cover different stretches of a loop get loops of their own, and no masks."""
     for name in [loop.name for loop in plan.innermost_loops()]:
         loop = plan.nest.loop(name)
-        ranges = {leaf.statement.name: _range(leaf) for leaf in leaves(loop)}
-        if len(set(ranges.values())) == 1 or plan.is_in_lanes(loop) or loop.mode or loop.core:
-            continue
-        if _vector_width(plan, loop) and not any(carried_dependences(plan.nest, loop)):
-            runs = groupby(finest_parts(plan.nest, loop), lambda part: {ranges[s] for s in part})
-            if len(parts := [[s for part in run for s in part] for _, run in runs]) > 1:
-                with plan.attempt():
-                    plan.apply(distribute, name, *parts)
+        if not (plan.is_in_lanes(loop) or loop.mode or loop.core):
+            with plan.attempt():
+                _part_by_range(plan, loop)
+
+
+def _part_by_range(plan: Plan, loop: Loop) -> None:
+    ranges = {leaf.statement.name: _range(leaf) for leaf in leaves(loop)}
+    if len(set(ranges.values())) == 1 or not _vector_width(plan, loop):
+        return
+    if not any(carried_dependences(plan.nest, loop)):
+        runs = groupby(finest_parts(plan.nest, loop), lambda part: {ranges[s] for s in part})
+        if len(parts := [[s for part in run for s in part] for _, run in runs]) > 1:
+            plan.apply(distribute, loop.name, *parts)
 
 
 def _range(leaf: Leaf) -> frozenset[Linear]:

@@ -13,12 +13,11 @@ from loopwright.dialects.base import MemoryAccess
 from loopwright.dialects.loops import ForLoop
 from loopwright.ir.core import Operation, Value
 from loopwright.ir.types import MemRefType
-from loopwright.transforms.dead_code import remove_dead_code
 from loopwright.transforms.expand import check_expand, expand
 from loopwright.transforms.hoist import hoist_invariants
 from loopwright.transforms.min_max import recognize_min_max
 from loopwright.transforms.reduction_steps import normalize_reduction_steps
-from loopwright.transforms.scalar_replace import replace_scalars
+from loopwright.transforms.variables import promote_variables
 from loopwright.transforms.widen_indices import loaded_by, widen_indices
 
 from . import cost
@@ -29,14 +28,10 @@ from .plan import Plan
 def normalize(function: Operation, memory: MemoryModel) -> None:
     """What is done to a whole function, before its nests are read."""
     hoist_invariants(function)
+    promote_variables(function, memory)
     widen_indices(function, memory)
     hoist_invariants(function)
     recognize_min_max(function)
-    if variables := {
-        value for op in function.walk() for value in op.results if _is_variable(value)
-    }:
-        replace_scalars(function, memory, only=variables)
-        remove_dead_code(function)
     normalize_reduction_steps(function)
 
 

@@ -52,9 +52,11 @@ def forward_stores(
         _forward(block, {}, elements)
 
 
-def carry_accumulators(loop: ForLoop, memory: MemoryModel) -> None:
+def carry_accumulators(
+    loop: ForLoop, memory: MemoryModel, only: Container[Value] | None = None
+) -> None:
     """Only the second half of `replace_scalars`, for one loop."""
-    _promote(loop, Elements(memory))
+    _promote(loop, Elements(memory, only=only))
 
 
 def remove_unread_buffers(root: Operation) -> None:
