@@ -288,7 +288,7 @@ def test_a_buffer_is_zero_each_time_that_it_is_allocated():
 
 def test_globals_start_with_their_contents():
     text = """
-    memref.global "private" constant @table : memref<2x3xf32> = dense<[[1.5, -0.0, 3.], [4., 5., 6.]]>
+    memref.global "private" constant @table : memref<2x3xf32> = dense<[[1., -0., 3.], [4., 5., 6.]]>
     memref.global "private" @total : memref<2xf32> = dense<0.25>
     memref.global "private" @blank : memref<2xf32> = uninitialized
     func.func @f(%i: index, %j: index) -> (f32, f32) {
@@ -313,7 +313,8 @@ def test_views_copies_and_returned_buffers_keep_their_meaning():
       %head = memref.subview %all[0] [9] [1] : memref<?xi32> to memref<9xi32, strided<[1]>>
       %tail = memref.subview %all[%k] [9] [1]
           : memref<?xi32> to memref<9xi32, strided<[1], offset: ?>>
-      memref.copy %head, %tail : memref<9xi32, strided<[1]>> to memref<9xi32, strided<[1], offset: ?>>
+      memref.copy %head, %tail
+          : memref<9xi32, strided<[1]>> to memref<9xi32, strided<[1], offset: ?>>
       %out = memref.alloc(%n) : memref<?xi32>
       %column = memref.subview %A[0, 2] [%n, 1] [1, 1]
           : memref<?x6xi32> to memref<?xi32, strided<[6], offset: 2>>

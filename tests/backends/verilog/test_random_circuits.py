@@ -1,4 +1,4 @@
-"""Random programs as circuits. LOOPWRIGHT_SEEDS=500 tries that many of each kind; 200:300, those."""
+"""Random programs as circuits. LOOPWRIGHT_SEEDS=500 tries that many; 200:300, those seeds."""
 
 import os
 import random

@@ -67,14 +67,10 @@ class Carried:
         It must then go on shifting while the pipeline drains, so its last value must not matter.
         """
         found = {}
+        kinds = {each: (self.made[each], self.registers[each].width) for each in self.registers}
         for follower, result in zip(self.loop.iter_args, self.loop.results, strict=True):
             copy = self.nexts[follower].op
             source = copy.operands[0] if copy and copy.name == COPY else None
-            if (
-                source in self.made
-                and not result.is_used
-                and self.made[source] == self.made[follower]
-            ):
-                if self.registers[source].width == self.registers[follower].width:
-                    found[source] = follower
+            if source and not result.is_used and kinds.get(source) == kinds[follower]:
+                found[source] = follower
         return found
