@@ -67,11 +67,12 @@ class OperatorLibrary:
 
 
 def read_library(path: str | None) -> OperatorLibrary:
-    """That of a file, or without one the default."""
+    """One that we ship, such as `ecp5`, or that of a file, or without either the default."""
     if path is None:
         return OperatorLibrary()
+    shipped = {file.stem: file for file in (Path(__file__).parent / "libraries").glob("*.toml")}
     try:
-        return parse_library(Path(path).read_text(encoding="utf-8-sig"), path)
+        return parse_library(shipped.get(path, Path(path)).read_text(encoding="utf-8-sig"), path)
     except OSError as error:
         raise LoopwrightError(f"cannot read {path}: {error.strerror}") from None
     except UnicodeDecodeError:
