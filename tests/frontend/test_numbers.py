@@ -108,7 +108,14 @@ def test_the_functions_of_math_give_pythons_very_digits():
     names += " log1p sqrt cbrt fabs degrees radians erf erfc floor ceil trunc isnan isinf isfinite"
     calls = [f"math.{name}(x)" for name in names.split()]
     calls += [f"math.{name}(x, y)" for name in ("atan2", "pow", "fmod", "copysign", "log")]
-    calls += ["math.acosh(y)", "round(y)", "x ** y", "x ** 2", "divmod(y, -x)", "math.pi * x"]
+    calls += [
+        "math.acosh(y)",
+        "round(y)",
+        "x ** y",
+        "math.pow(x, 2)",
+        "divmod(y, -x)",
+        "math.pi * x",
+    ]
     f = lw.jit(define(f"def f(x, y):\n    return {', '.join(calls)}\n"))
     for x in np.random.default_rng(0).uniform(0, 1, 200).tolist():
         assert list(map(type, agrees(f, x, 2.5))) == list(map(type, f.py_func(x, 2.5)))
@@ -184,6 +191,17 @@ def test_a_number_that_is_a_python_int_on_some_paths_does_not_wrap_on_those():
     agrees(scaled, np.array([120, 5, 110], np.int16) * 200, np.zeros(3, np.int64))
     assert agrees(least, np.array([3, -2], np.int8)) == -2
     assert agrees(least, np.zeros(0, np.int8)) == 1 << 40
+
+
+def test_a_square_is_the_product_that_numpy_gives_for_an_array():
+    @lw.jit
+    def squares(a):
+        for i in range(len(a)):
+            a[i] = a[i] ** 2
+
+    a = np.random.default_rng(0).random(20_000)
+    squares(ours := a.copy())
+    assert_same(ours, a**2)
 
 
 def test_min_and_max_treat_nan_and_zeros_as_python_does():

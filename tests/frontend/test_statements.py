@@ -141,6 +141,23 @@ def test_new_arrays_have_numpys_shapes_and_types():
         agrees(f, np.arange(6, dtype=np.uint16).reshape(2, 3), n)
 
 
+def test_an_array_made_in_each_iteration_starts_as_zeros_and_does_not_stop_the_optimizer():
+    @lw.jit(threads=1)
+    def product(a, b, out, width):
+        for i in range(a.shape[0]):
+            row = np.zeros(width + 1)
+            for k in range(a.shape[1]):
+                for j in range(width):
+                    row[j] += a[i, k] * b[k, j]
+            for j in range(width):
+                out[i, j] = row[j]
+
+    a, b, out = np.random.default_rng(0).random((3, 13, 13))
+    agrees(product, a, b, out, 11)
+    agrees(product, a[:0], b, out, -5)
+    assert ".pack(" in str(product.schedule)
+
+
 def test_an_argument_that_is_returned_is_the_same_object():
     assert lw.jit(lambda a: (1, a))(RAMP)[1] is RAMP
 

@@ -26,6 +26,10 @@ def as_optimizer_sees(function, *arguments):
         ("len(a)", "i - k"),
         ("len(a)", "-k"),
         ("len(a)", "(i + k) % len(a)"),
+        ("len(a)", "(i + 1) % len(a)"),
+        ("len(a)", "(i - 1) % len(a)"),
+        ("len(a)", "(i + 2) % len(a)"),
+        ("len(a)", "i * k"),
         ("k, len(a)", "i"),
         ("len(a) - 1, k, -2", "i"),
         ("len(a)", "int(out[0]) % 3 - 1"),
@@ -70,12 +74,23 @@ def test_a_subscript_of_a_known_sign_needs_no_choice(bounds, subscript):
 
 
 @pytest.mark.parametrize(
-    ("bounds", "subscript"), [("k, len(a)", "i"), ("len(out)", "i + k"), ("len(a)", "i - 1")]
+    ("bounds", "subscript"),
+    [
+        ("k, len(a)", "i"),
+        ("len(out)", "i + k"),
+        ("len(a)", "i - 1"),
+        ("len(a)", "(i + 1) % len(a)"),
+    ],
 )
 def test_a_loop_whose_subscripts_may_be_negative_is_still_vectorized(bounds, subscript):
     f = loop(bounds, subscript)
     agrees(f, np.arange(40.0), np.zeros(40), 0)
     assert "vector<" in f.mlir
+
+
+def test_a_shift_by_a_parameter_is_expected_to_wrap_round():
+    text = as_optimizer_sees(loop("len(a)", "i - k"), np.ones(3), np.ones(3), 0)
+    assert "arith.select" in text.partition("} else {")[0]
 
 
 def test_a_float32_accumulator_carries_no_flags():

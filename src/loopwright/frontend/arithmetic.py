@@ -207,6 +207,12 @@ def _integer_power(code: Code, kind: Number, base: Value, exponent: Value) -> Va
     return code.resize(code.op("math.ipowi", *wide), kind.type, kind.is_signed)
 
 
+def _float_power(code: Code, kind: Number, base: Value, exponent: Value) -> Value:
+    """A square is a product, as in NumPy's arrays. libm's `pow` is far slower, and less exact."""
+    is_square = exponent is code.constant(2.0, exponent.type)
+    return code.op("mulf", base, base) if is_square else code.op("math.powf", base, exponent)
+
+
 def _integer_sign(code: Code, kind: Number, a: Value) -> Value:
     at_most_one = code.op("minsi", a, code.constant(1, a.type))
     return code.op("maxsi", at_most_one, code.constant(-1, a.type))
@@ -313,7 +319,7 @@ _ON_FLOATS: dict[np.ufunc, str | Rule] = {
     np.floor_divide: lambda code, kind, a, b: _float_divmod(code, a, b)[0],
     np.remainder: lambda code, kind, a, b: _float_divmod(code, a, b)[1],
     np.fmod: "remf",
-    np.power: "math.powf",
+    np.power: _float_power,
     np.square: lambda code, kind, a: code.op("mulf", a, a),
     np.reciprocal: _with_constant("divf", 1),
     np.positive: _unchanged,

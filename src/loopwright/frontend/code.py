@@ -36,6 +36,7 @@ class Code:
     def __init__(self, entry: Block, location: Location) -> None:
         self.entry = self.block = entry
         self.location = location
+        self.new_arrays: list[Array] = []
         self._count = 0
         self._constants: dict[Hashable, Value] = {}
         self._known: ChainMap[Hashable, Value] = ChainMap()
@@ -56,6 +57,16 @@ class Code:
             yield
         finally:
             self.block, self._known = outer, self._known.parents
+
+    @contextmanager
+    def ahead_of(self, anchor: Operation) -> Iterator[None]:
+        """For adding to what is finished."""
+        known, self._known = self._known, ChainMap()
+        with self.inside(block := Block()):
+            yield
+        self._known = known
+        for op in block:
+            Builder.before(anchor).add(op)
 
     def _once(self, op: Operation, version: int = 0) -> Value:
         key = op.name, op.operands, op.result.type, *op.properties.values(), version
@@ -113,7 +124,9 @@ class Code:
     def allocate(self, element: Number, sizes: Sequence[Value]) -> Array:
         """A new array, which reads as zeros."""
         kind = ArrayKind.contiguous(element, len(sizes))
-        return Array(kind, self.add(memref.Alloc.build(kind.type, sizes)).result, tuple(sizes))
+        value = self.add(memref.Alloc.build(kind.type, sizes)).result
+        self.new_arrays.append(Array(kind, value, tuple(sizes)))
+        return self.new_arrays[-1]
 
     def load(self, array: Array, indices: Sequence[Value]) -> Scalar:
         value = self._once(memref.Load.build(array.value, indices), self._stores)

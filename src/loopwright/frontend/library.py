@@ -124,6 +124,10 @@ def _libm(name: str) -> Rule:
     return lambda code, x, /: Scalar(FLOAT, code.op(f"math.{name}", code.convert(x, FLOAT)))
 
 
+def _libm_pow(code: Code, x: Item, y: Item, /) -> Scalar:
+    return Scalar(FLOAT, code.op("math.powf", code.convert(x, FLOAT), code.convert(y, FLOAT)))
+
+
 def _log(code: Code, x: Item, base: Item = None, /) -> Item:
     log = _libm("log")
     return log(code, x) if base is None else operate(code, ast.Div, log(code, x), log(code, base))
@@ -234,7 +238,7 @@ def attribute(code: Code, item: Scalar | Array, name: str) -> Item:
 
 
 _AS_IN_NUMPY = "sin cos tan sinh cosh tanh asin acos atan atan2 asinh acosh atanh exp exp2 expm1"
-_AS_IN_NUMPY += " log2 log10 log1p sqrt cbrt pow fabs fmod copysign degrees radians"
+_AS_IN_NUMPY += " log2 log10 log1p sqrt cbrt fabs fmod copysign degrees radians"
 _AS_IN_NUMPY += " isnan isinf isfinite"
 _SCALAR_TYPES = [np.dtype(letter) for letter in "?bhilqBHILQefd"]
 
@@ -247,6 +251,7 @@ _NUMERIC: dict[object, Rule] = {
     **{getattr(math, name): _libm(name) for name in ("erf", "erfc")},
     **{ufunc: _ufunc(ufunc) for ufunc in UFUNCS},
     math.log: _log,
+    math.pow: _libm_pow,
     np.clip: _clip,
     np.round: _round_even,
     np.dtype: lambda code, dtype, /: _element(dtype).dtype,

@@ -17,11 +17,18 @@ from loopwright.ir.types import I1, INDEX, MemRefType
 
 from .code import Code
 
+_ADDRESS = "memref.extract_aligned_pointer_as_index"
+
 Owned = list[tuple[Value, Value]]  # arrays, each with its flag
 
 
 def free_arrays(code: Code) -> None:
     _free_in(code, code.entry, [], is_tracked=False)
+
+
+def is_local(alloc: Operation) -> bool:
+    uses = memref.Load | memref.Store | memref.Dim
+    return all(isinstance(user, uses) for user in alloc.result.users)
 
 
 def _arrays(values: Iterable[Value]) -> list[Value]:
@@ -33,8 +40,7 @@ def _free_in(code: Code, block: Block, owned: Owned, is_tracked: bool) -> None:
     local = []
     for op in block:
         if isinstance(op, memref.Alloc):
-            uses = memref.Load | memref.Store | memref.Dim
-            if all(isinstance(user, uses) for user in op.result.users):
+            if is_local(op):
                 local.append(op.result)
             else:
                 owned.append((op.result, code.true))
@@ -43,14 +49,13 @@ def _free_in(code: Code, block: Block, owned: Owned, is_tracked: bool) -> None:
         else:
             for inner in op.blocks():
                 _free_in(code, inner, [], is_tracked=False)
-    terminator = block.terminator.detach()
-    with code.inside(block):
+    terminator = block.terminator
+    with code.ahead_of(terminator):
         for array in local:
             code.add(memref.Dealloc.build(array))
         if block is not code.entry:
             flags = _release(code, owned, _arrays(terminator.operands))
             terminator.set_operands([*terminator.operands, *flags * is_tracked])
-    block.insert(terminator)
 
 
 def _allocates(op: Operation) -> bool:
@@ -92,6 +97,3 @@ def _release(code: Code, owned: Owned, kept: Sequence[Value]) -> list[Value]:
             code.add(memref.Dealloc.build(array))
             code.add(scf.Yield.build())
     return flags
-
-
-_ADDRESS = "memref.extract_aligned_pointer_as_index"

@@ -14,19 +14,22 @@ is a boundary condition like any other, which the optimizer splits off.
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
 import islpy as isl
 
 from loopwright.analysis.domain import MAX_PROOF_OPERATIONS, Facts, work_limit
+from loopwright.analysis.forms import Forms
 from loopwright.dialects import arith
 from loopwright.ir.builder import Builder
-from loopwright.ir.core import Operation, Value
+from loopwright.ir.core import Block, Operation, Value
 from loopwright.ir.linear import Linear
 
 from .canonicalize import canonicalize
 from .cse import cse
+from .periodic import as_remainder, if_negative, simplify_remainders
 from .versioning import Assumptions, affine_nest
 
 
@@ -36,31 +39,18 @@ class Wrap(NamedTuple):
     from_end: Value
 
 
-class _Reading(NamedTuple):
-    """A simpler way to write a wrap, which is right where no form is negative."""
-
-    wrap: Wrap
-    at_least_zero: list[Linear]
-    value: Value | None  # None is the choice by the sign
-
-    def adopt(self) -> None:
-        op, index, from_end = self.wrap
-        if self.value:
-            op.replace([self.value])
-            return
-        builder = Builder.before(op)
-        test = arith.CmpI.build("slt", index, arith.constant(builder, 0, index.type))
-        op.set_operands([builder.add(test).result, from_end, index])
+Rewrite = Callable[[Wrap], None]
 
 
 def unwrap_subscripts(module: Operation) -> None:
     canonicalize(module)
     facts, unsettled = Facts(), dict[Operation, list[Wrap]]()
     for wrap in filter(None, map(as_wrap, module.walk())):
-        for reading in _readings(wrap)[:2]:
-            if facts.proves(wrap.op.block, *reading.at_least_zero):
-                reading.adopt()
-                break
+        index, from_end, block = Linear.of(wrap.index), Linear.of(wrap.from_end), wrap.op.block
+        if _is_natural(wrap.index, block, facts):
+            _keep_index(wrap)
+        elif facts.proves(block, -index - 1, from_end):
+            _count_from_end(wrap)
         else:
             values = (v for each in wrap[1:] for v in facts.forms.of(each).values())
             if nest := affine_nest(wrap.op, values, facts):
@@ -70,6 +60,7 @@ def unwrap_subscripts(module: Operation) -> None:
         if nest in unsettled:
             with suppress(isl.Error):  # the wraps stay, and are right
                 _version(nest, unsettled[nest])
+    simplify_remainders(module)
     canonicalize(module)
     cse(module)
 
@@ -85,23 +76,48 @@ def as_wrap(op: Operation) -> Wrap | None:
     return Wrap(op, index, from_end) if is_sum and test.op.operands[0] is from_end else None
 
 
-def _readings(wrap: Wrap) -> list[_Reading]:
-    """The best first."""
-    index, from_end = Linear.of(wrap.index), Linear.of(wrap.from_end)
-    return [
-        _Reading(wrap, [index], wrap.index),
-        _Reading(wrap, [-index - 1, from_end], wrap.from_end),
-        _Reading(wrap, [from_end], None),
-    ]
+def _is_natural(value: Value, block: Block | None, facts: Facts, depth: int = 3) -> bool:
+    """Products and remainders are not linear, but their signs follow from their operands'."""
+    remainder = value.op and as_remainder(value.op)
+    form = facts.forms.of(remainder.divisor if remainder else value)
+    for term, scale in form.terms.items():
+        if depth and scale > 0 and isinstance(term, Value) and term.op:
+            factors = term.op.operands if term.op.name == "arith.muli" else ()
+            if factors and all(_is_natural(each, block, facts, depth - 1) for each in factors):
+                form -= Linear.of(term) * scale
+    return facts.proves(block, form)
 
 
 def _version(nest: Operation, wraps: list[Wrap]) -> None:
-    facts = Assumptions(nest)
+    facts, chosen = Assumptions(nest), []
     with work_limit(MAX_PROOF_OPERATIONS * len(wraps)):
-        chosen = [
-            next((r for r in _readings(wrap) if facts.assume(wrap.op.block, r.at_least_zero)), None)
-            for wrap in wraps
-        ]
+        for wrap in wraps:
+            for at_least_zero, rewrite in _readings(wrap, facts.forms):
+                if facts.assume(wrap.op.block, at_least_zero):
+                    chosen.append((rewrite, wrap))
+                    break
     facts.branch("wrapping")
-    for reading in filter(None, chosen):
-        reading.adopt()
+    for rewrite, wrap in chosen:
+        rewrite(wrap)
+
+
+def _readings(wrap: Wrap, forms: Forms) -> Iterator[tuple[list[Linear], Rewrite]]:
+    """Simpler ways to write a wrap, the best first. Each is right where no form is negative."""
+    index, from_end = forms.of(wrap.index), forms.of(wrap.from_end)
+    yield [index], _keep_index
+    if all(scale < 0 for scale in index.terms.values()):
+        yield [-index - 1, from_end], _count_from_end
+    yield [from_end], _choose_by_sign
+
+
+def _keep_index(wrap: Wrap) -> None:
+    wrap.op.replace([wrap.op.operands[2]])
+
+
+def _count_from_end(wrap: Wrap) -> None:
+    wrap.op.replace([wrap.op.operands[1]])
+
+
+def _choose_by_sign(wrap: Wrap) -> None:
+    _, from_end, index = wrap.op.operands
+    wrap.op.replace([if_negative(Builder.before(wrap.op), index, from_end, index)])

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 import islpy as isl
 
-from loopwright.analysis.domain import PARAMETER, SET, Domain, Facts, greatest
+from loopwright.analysis.domain import ISL, PARAMETER, SET, Domain, Facts, greatest, least
 from loopwright.dialects.loops import ForLoop
 from loopwright.ir.attributes import UNIT
 from loopwright.ir.core import Block, Operation, Value
@@ -46,19 +46,22 @@ class Assumptions(Facts):
         return self._outside if block is self.nest.block else super().domain(block)
 
     def assume(self, block: Block | None, at_least_zero: Sequence[Linear]) -> bool:
-        """That no form is negative in `block`, unless that could hold only for a few iterations."""
+        """That no form is negative in `block`, unless that is unlikely to hold."""
         domain = self.domain(block)
         forms = [form for form in map(self.forms.expand, at_least_zero) if form]
         if len(forms) < len(at_least_zero):
             return False
         wrong = domain.unless([Constraint(form) for form in forms])
         runs, fails = (self._ahead(each.points.params()) for each in (domain, wrong))
-        if runs.is_empty():
+        if fails.is_empty():
             return True
-        right = domain.points.intersect_params(fails.complement())
-        if right.is_empty() or _is_cut_short(domain.points, right):
+        test = likely = fails.complement().gist(runs).coalesce().drop_unused_params()
+        for position in range(test.dim(PARAMETER)):  # the `k` of `a[i - k]` is seldom negative
+            likely = likely.lower_bound_val(PARAMETER, position, isl.Val.one(ISL))
+        right = domain.points.intersect_params(likely)
+        if right.is_empty() or _short_axes(right) - _short_axes(domain.points):
             return False
-        self.tests.append(fails.complement().gist(runs).coalesce().drop_unused_params())
+        self.tests.append(test)
         return True
 
     def branch(self, suffix: str) -> None:
@@ -82,9 +85,11 @@ class Assumptions(Facts):
         return condition
 
 
-def _is_cut_short(points: isl.Set, part: isl.Set) -> bool:
+def _short_axes(points: isl.Set) -> set[int]:
     """What is right only while `i` stays below 1, say, is not what the loop was written for."""
-    whole, cut = (each.project_out_all_params() for each in (points, part))
-    if not cut.is_bounded() or whole.is_bounded():
-        return False
-    return all((greatest(cut, axis) or 0) < FEW_ITERATIONS for axis in range(cut.dim(SET)))
+    ends = {axis: (least(points, axis), greatest(points, axis)) for axis in range(points.dim(SET))}
+    return {
+        axis
+        for axis, (low, high) in ends.items()
+        if low is not None and high is not None and high - low < FEW_ITERATIONS
+    }
