@@ -88,8 +88,9 @@ def alone(op):
     return f"{head} -> {result} {{ %r:{count} = {op}\n return %r#{count - 1} : {result} }}"
 
 
-def build(text, multipliers):
-    return Hardware(find_entry(parse(text), None), {}, target(multipliers, "ecp5"))
+def build(text, multipliers, optimize=True):
+    function = find_entry(parse(text), None)
+    return Hardware(function, {}, target(multipliers, "ecp5"), optimize=optimize)
 
 
 def main():

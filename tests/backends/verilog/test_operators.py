@@ -3,6 +3,7 @@
 LOOPWRIGHT_OPERANDS=1000000 gives each unit that many random operands, and simulates with Verilator.
 """
 
+import functools
 import itertools
 import os
 import re
@@ -14,6 +15,7 @@ from oracles import tool
 
 from loopwright.backends.verilog.operators import definitions, unit_for
 from loopwright.dialects import parse
+from loopwright.dialects.arith import DIVISIONS
 from loopwright.dialects.arith.comparisons import FLOAT_RELATIONS
 from loopwright.dialects.scalars.floats import ROUNDING_MODES
 from loopwright.dialects.scalars.integers import wrap
@@ -144,7 +146,13 @@ def random_floats(random, type_, count, near=None):
 
 
 def operands_for(op, count):
-    random, type_, arity = np.random.default_rng(0), op.operands[0].type, len(op.operands)
+    rows = operands_of(op.operands[0].type, len(op.operands), count)
+    return [row for row in rows if row[1]] if op.name in DIVISIONS else rows
+
+
+@functools.lru_cache(4)
+def operands_of(type_, arity, count):
+    random = np.random.default_rng(0)
     if isinstance(type_, FloatType):
         columns = [random_floats(random, type_, count)]
         if arity > 1:
@@ -158,8 +166,7 @@ def operands_for(op, count):
     edges = list(itertools.product(edge_cases(type_), repeat=arity))
     if arity > 2 and not IS_LONG:
         edges = edges[::11]
-    rows = [*edges, *zip(*columns, strict=True)]
-    return [row for row in rows if row[-1] or not re.search(r"(div|rem)[su]i", op.name)]
+    return [*edges, *zip(*columns, strict=True)]
 
 
 # The right results.
@@ -239,14 +246,14 @@ def bench(name, op, latency):
       reg [{op.operands[0].type.width - 1}:0] {", ".join(f"{x}, next_{x}" for x in inputs)};
       integer operands, results;
       {instance("tested", op, latency, inputs, "y")}
+      always @(posedge clk) {{{", ".join(inputs)}}} <= {{next_{", next_".join(inputs)}}};
       initial if ($test$plusargs("{name}.")) begin
         operands = $fopen("operands.hex", "r");
         results = $fopen("results.hex", "w");
         while ($fscanf(operands, "{" %h" * len(inputs)}", next_{", next_".join(inputs)}) > 0) begin
-          {" ".join(f"{x} = next_{x};" for x in inputs)}
-          #1 $fdisplay(results, "%h", y);
-          clk = 1;
+          #1 clk = 1;
           #1 clk = 0;
+          $fdisplay(results, "%h", y);
         end
         $fclose(results);
         $finish;
@@ -275,18 +282,18 @@ def verilated(tmp_path_factory):
     parts = [bench(f"case{k}", op, default_latency(op)) for k, op in enumerate(ops)]
     parts += ["module top;", *(f"case{k} run{k} ();" for k in range(len(ops))), "endmodule\n"]
     (folder / "top.v").write_text(definitions(unit_for(op, 0) for op in ops) + "\n".join(parts))
-    run([tool("verilator"), "--binary", "--top-module", "top", "top.v"], folder)
+    run([tool("verilator"), "--binary", "-MAKEFLAGS", "OPT_FAST=-O1", "top.v"], folder)
     return folder / "obj_dir" / "Vtop"
 
 
 def assert_right(op, latency, rows, command, folder):
-    lines = (" ".join(f"{bits:x}" for bits in row) for row in rows + rows[:1] * latency)
-    (folder / "operands.hex").write_text("\n".join(lines))
+    line = "%x " * len(op.operands) + "\n"
+    (folder / "operands.hex").write_text("".join(line % row for row in rows + rows[:1] * latency))
     run(command, folder)
     results = [int(line, 16) for line in (folder / "results.hex").read_text().split()[latency:]]
     target = op.results[0].type
     wrong = [
-        f"{' '.join(f'{bits:x}' for bits in row)} gave {result:x}, not {right:x}"
+        f"{line.strip() % row} gave {result:x}, not {right:x}"
         for row, result, right in zip(rows, results, expected_of(op, rows), strict=True)
         if result != right and not (is_nan(result, target) and is_nan(right, target))
     ]
