@@ -232,6 +232,11 @@ def test_optimize_goes_on_from_the_steps_so_far():
     assert_keeps_results(function)
 
 
+def test_optimize_gives_up_a_plan_that_would_undo_a_mark():
+    function = lw.compile(MATMUL, optimize=False).coalesce("i", "j").optimize()
+    assert str(function.schedule) == 'matmul.coalesce("i", "j")'
+
+
 @pytest.mark.parametrize("function", [gemm, sweeps, branches, pivoting], ids=repr)
 def test_the_optimizers_schedule_replays_to_the_same_code(function):
     assert function.schedule.steps

@@ -220,9 +220,12 @@ class _Compilation:
             elif step is Directive.OPTIMIZE:
                 chosen = plan(record.after, self.options)
                 cause = "no step that is safe would make it faster"
-                record.after = chosen.nest
-                record.steps += chosen.steps
                 record.refusals += chosen.refusals
+                if error := _spoiled_mark(record, chosen, by_hand):
+                    record.refusals.append(error)
+                else:
+                    record.after = chosen.nest
+                    record.steps += chosen.steps
         if not record.steps:
             record.leave_alone(cause)
         elif self.options and self.options.only_plans:
@@ -239,6 +242,19 @@ def _take(attempt: Attempt) -> Nest:
     except ScheduleError as error:
         error.refused = attempt
         raise
+
+
+def _spoiled_mark(
+    record: NestRecord, chosen: Plan, by_hand: Sequence[Attempt]
+) -> ScheduleError | None:
+    """A plan must not undo what the user asked for, as tiling a loop to be unrolled fully would."""
+    if any(attempt.step.is_mark for attempt in by_hand):
+        planned = NestRecord(record.name, record.location, steps=record.steps + chosen.steps)
+        try:
+            check_marks(chosen.nest, partial(_on_refusal, planned, by_hand))
+        except ScheduleError as error:
+            return error
+    return None
 
 
 def _generate(record: NestRecord, by_hand: Sequence[Attempt]) -> None:
