@@ -20,6 +20,8 @@ from .domain import INPUT, ISL, OUTPUT, PARAMETER, SET, Domain, greatest, least,
 from .nest import Leaf, Loop, Nest, leaves
 from .statement import Access
 
+MAX_SIMPLE_QUOTIENTS = 2
+
 
 class Distance(NamedTuple):
     """The least and greatest gap between dependent iterations of a loop. None is unbounded."""
@@ -66,6 +68,15 @@ class Dependence:
         return accumulate_alike(source, self.source_access, target, self.target_access)
 
     @property
+    def is_simple(self) -> bool:
+        """Whether it has few enough quotients to look for extremes in.
+
+        With more, isl's numbers grow so long that its limit on operations does not bound the time.
+        """
+        quotients = (piece.dim(isl.dim_type.div) for piece in self.pairs.get_basic_maps())
+        return max(quotients, default=0) <= MAX_SIMPLE_QUOTIENTS
+
+    @property
     def distances(self) -> tuple[Distance, ...]:
         """For each loop around both accesses, how much later in it the target runs."""
         gaps = self.pairs.apply_domain(self.source.schedule(self.depth))
@@ -91,7 +102,9 @@ class Dependence:
         points = self.pairs.wrap().flatten().drop_unused_params()
         names = [points.get_dim_name(PARAMETER, i) or "" for i in range(points.dim(PARAMETER))]
         points = points.move_dims(SET, 0, PARAMETER, 0, len(names))
-        first = (points & isl.Set.nat_universe(points.get_space())).lexmin() & points
+        first = points & isl.Set.nat_universe(points.get_space())
+        if self.is_simple:
+            first = first.lexmin() & points
         point = (points if first.is_empty() else first).sample_point()
         numbers = (point.get_coordinate_val(SET, i).to_python() for i in range(points.dim(SET)))
         parameters = [self.source.domain.parameters.values[name] for name in names]

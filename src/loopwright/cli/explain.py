@@ -5,6 +5,8 @@ from __future__ import annotations
 import argparse
 from typing import TYPE_CHECKING
 
+from loopwright.ir.diagnostics import LoopwrightError
+
 from . import hardware
 from .compiling import at_least
 from .files import read_source, write_output
@@ -49,7 +51,9 @@ def _for_cpu(module: builtin.Module, options: argparse.Namespace) -> Explanation
     from loopwright.dialects import func
 
     functions = [op for op in module.body if isinstance(op, func.Func) and not op.is_declaration]
-    is_for_all = functions and options.entry is None and not options.arguments
+    if not functions:
+        raise LoopwrightError("there is no func.func with a body to explain", module.location)
+    is_for_all = options.entry is None and not options.arguments
     entry = functions[0] if is_for_all else extract_entry(module, options.entry)
     given = read_arguments(entry, options.arguments)
     prepared = Prepared(entry, Recipe(options.threads, options.fast_math, options.optimize))

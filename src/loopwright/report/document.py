@@ -74,6 +74,7 @@ class Tree(NamedTuple):
 class Table(NamedTuple):
     header: Sequence[str]
     rows: Sequence[Sequence[Prose]]
+    is_wordy: bool = False  # whether the last column holds sentences, which need no header
 
 
 class Quotes(NamedTuple):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from bisect import bisect_left
 from cmath import phase, rect
 from collections.abc import Iterator
-from math import log10
+from math import ceil, log10
 
 from .markup import Child, Markup, tag
 from .roofline import Roofline
@@ -13,6 +13,7 @@ from .space import Point, View
 from .stages import StageChart
 
 WIDTH, HEIGHT = 340, 290  # of the iteration space and of the roofline
+CHART_WIDTH = 530
 LEFT, TOP = 48, 44  # the room for the axes of an iteration space
 DOT = 3.2
 MAX_LABEL = 24  # characters
@@ -194,7 +195,7 @@ def draw_roofline(roofline: Roofline) -> Markup:
 def draw_stages(chart: StageChart) -> Markup:
     """A bar for each operation. The shaded bands are an initiation interval long."""
     left = 56 + 7.3 * min(max((len(bar.name) for bar in chart.bars), default=0), MAX_LABEL)
-    unit, pitch, top = min(40, 520 / chart.cycles), 22, 40
+    unit, pitch, top = min(40, (CHART_WIDTH - left) / chart.cycles), 22, 40
     right, bottom = left + unit * chart.cycles, top + pitch * len(chart.bars)
 
     def parts() -> Iterator[Markup]:
@@ -203,13 +204,13 @@ def draw_stages(chart: StageChart) -> Markup:
         for start in range(0, chart.cycles, 2 * chart.ii) if chart.ii * unit >= 6 else ():
             width = unit * min(chart.ii, chart.cycles - start)
             yield tag("path.stage", d=_box(complex(left + unit * start, top), width, bottom - top))
-        for cycle in range(0, chart.cycles, -(-chart.cycles // 20)):
+        for cycle in range(0, chart.cycles, ceil(26 / unit)):
             yield _text(cycle, left + unit * (cycle + 0.5), top - 8)
         for i, bar in enumerate(chart.bars):
             x, y, style = left + unit * bar.start, top + pitch * i, ".limit" * bar.is_limiting
             yield _text(bar.line or "", 28, y + 15, "end")
             yield _text(bar.name, 40, y + 15, f"code{style}")
-            width = max(unit * bar.latency - 2, 4.0)
+            width = max(unit * bar.latency - 2, 3.0)
             yield tag(f"rect.bar{style}", x=x + 1.0, y=y + 4, width=float(width), height=14, rx=2)
 
     label = f"the operations of one iteration, at an initiation interval of {chart.ii}"

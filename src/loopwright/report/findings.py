@@ -77,10 +77,10 @@ class Examination:
             return
         names = list(dict.fromkeys(map(self._name, loops)))
         verb = "runs" if len(names) == 1 else "run"
-        lanes = min(loops[0].mode.width or 1, cost.lanes(leaves(loops[0]), self.cpu))
-        detail = say("One instruction does {} iterations.", lanes)
+        width, lanes = loops[0].mode.width or 1, cost.lanes(leaves(loops[0]), self.cpu)
+        detail = say("{} iterations go at a time, {} to an instruction.", width, min(width, lanes))
         if (jammed := self._marked(vectorized[0], "jam")) and jammed.mode:
-            shared = " {} iterations of {} run together, and share what they load."
+            shared = " They are jammed with {} of {}, which share what is loaded."
             detail += say(shared, jammed.mode.width, self._name(jammed))
         yield Finding("fast", say("{} {} in vectors.", listed(names), (verb,)), detail)
 

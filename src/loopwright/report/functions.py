@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby, islice
 
 from loopwright.dialects import func, scf
-from loopwright.ir.diagnostics import Location
+from loopwright.ir.diagnostics import Diagnostic, Location
 from loopwright.optimizer.record import FunctionRecord, NestRecord
 
-from .document import Document, Finding, Panel, Prose, Section, Table, say, shelf
+from .document import Document, Finding, Panel, Section, Table, say, shelf
 from .excerpt import excerpt
 from .nests import NestReport, Setting, report_nest, report_unread
 
@@ -28,10 +28,7 @@ def report_function(record: FunctionRecord, setting: Setting) -> Document:
     ]
     placed += islice(_while_loops(record.function), MAX_NESTS)
     placed.sort(key=lambda each: each[0].offset if each[0] else 0)
-    notes = [
-        Finding("note", (_sentence(split.message),), _at(split.location))
-        for split in record.splits[:MAX_SPLITS]
-    ]
+    notes = list(map(as_note, record.splits[:MAX_SPLITS]))
     if len(groups) > MAX_NESTS:
         notes.append(Finding("note", say("Only {} of {} nests are shown.", MAX_NESTS, len(groups))))
     if not placed:
@@ -58,12 +55,12 @@ def titled(function: func.Func, machine: str, sections: Sequence[Section]) -> Do
     return Document(function.symbol, f"{where}{machine}", sections)
 
 
-def _sentence(message: str) -> str:
-    return f"{message[:1].upper()}{message[1:]}."
-
-
-def _at(place: Location | None) -> Prose:
-    return (f"(line {place.line})",) if place else ()
+def as_note(remark: Diagnostic) -> Finding:
+    first, *others = (line.strip() for line in remark.message.splitlines())
+    place = f"Line {remark.location.line}: " if remark.location else ""
+    headline = f"{place}{first}." if place else f"{first[:1].upper()}{first[1:]}."
+    detail = "; ".join(others)
+    return Finding("note", (headline,), (f"{detail[:1].upper()}{detail[1:]}.",) if detail else ())
 
 
 def _shares(reports: Sequence[NestReport]) -> Panel | None:
@@ -81,7 +78,7 @@ def _shares(reports: Sequence[NestReport]) -> Panel | None:
         for section, cycles in reports
     ]
     header = ["Nest", "Place", "Share", "What matters most"]
-    return Panel("Where the time goes, roughly", Table(header, rows))
+    return Panel("Where the time goes, roughly", Table(header, rows, is_wordy=True))
 
 
 def _while_loops(function: func.Func) -> Iterator[tuple[Location, Section]]:

@@ -71,7 +71,7 @@ def heading(record: NestRecord, sizes: Sizes) -> tuple[Prose, str]:
     names = [loop.name for loop in loops(*nest.body)] if nest else []
     place = [f"line {record.location.line}"] if record.location else []
     values = (if_quick(bounding, nest) or []) if nest and sizes else []
-    if assumed := ", ".join(f"{spell_value(value)} = {sizes[value]}" for value in values):
+    if assumed := ", ".join(sorted(f"{spell_value(each)} = {sizes[each]}" for each in values)):
         place.append(f"figures are for {assumed}")
     return _title(names or [record.name]), "; ".join(place)
 

@@ -35,7 +35,7 @@ def chain(nest: Nest, loop: Loop, jammed: Loop | None, cpu: Cpu) -> Iterator[Fin
         headline = say("Iterations of {} may collide in {}, so they run in order.", name, through)
         yield Finding("slow", headline, _doubt(found))
     elif jammed and jammed.mode:
-        detail = "That rules out vectors along it. To fill the wait, {} iterations of {} run interleaved."
+        detail = "To fill the wait, {} iterations of {} run interleaved."
         yield Finding("note", waits, say(detail, jammed.mode.width, source_name(nest, jammed)))
     elif found.is_reduction:
         headline = say("{} gathers a total in {}, one term at a time.", name, through)

@@ -84,29 +84,22 @@ def _content(panel: Panel) -> Child:
             return tag("div.listing", numbered)
         case Tree(rows):
             return tag("div.listing.tree", map(_row, rows))
-        case Table(header, rows):
+        case Table(header, rows, is_wordy):
             head = tag("thead", tag("tr", (tag("th", title) for title in header)))
             body = tag("tbody", (tag("tr", (tag("td", _prose(c)) for c in row)) for row in rows))
-            return tag("div.scroll", tag(f"table.of{len(header)}", head, body))
+            return tag("div.scroll", tag("table.wordy" if is_wordy else "table", head, body))
         case Quotes(texts):
             return [tag("pre.listing", text) for text in texts]
         case View():
             kinds = [kind for kind in ARROWS if any(kind == a.kind for a in content.focused)]
             return _figure(draw_space(content), {kind: ARROWS[kind] for kind in kinds})
         case Roofline():
-            ends = content.least_intensity, content.greatest_intensity
-            key = {"hollow": "no reuse: {:.3g}", "focus": "full reuse: {:.3g}"}
-            return _figure(
-                draw_roofline(content),
-                {k: key[k].format(e) for k, e in zip(key, ends, strict=True)},
-            )
+            least, greatest = content.least_intensity, content.greatest_intensity
+            key = {"hollow": f"no reuse: {least:.3g}", "focus": f"full reuse: {greatest:.3g}"}
+            return _figure(draw_roofline(content), key)
         case StageChart():
-            is_limited = any(bar.is_limiting for bar in content.bars)
-            return _figure(
-                draw_stages(content),
-                {"limit": "sets the interval"} if is_limited else {},
-                ".scroll",
-            )
+            key = {"limit": "sets the interval"} if any(b.is_limiting for b in content.bars) else {}
+            return _figure(draw_stages(content), {**key, "interval": "II cycles"}, ".wide")
 
 
 def _figure(drawing: Markup, key: dict[str, str], style: str = "") -> Iterator[Markup]:

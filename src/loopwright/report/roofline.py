@@ -11,8 +11,8 @@ import islpy as isl
 from loopwright.analysis.dependence import elements
 from loopwright.analysis.nest import Nest, leaves
 from loopwright.dialects import arith
-from loopwright.ir.core import Value
-from loopwright.ir.types import MemRefType, ScalarType
+from loopwright.ir.core import Operation, Value
+from loopwright.ir.types import INDEX, MemRefType, ScalarType
 from loopwright.optimizer import cost
 from loopwright.targets.cpu import Cpu
 
@@ -63,7 +63,7 @@ def roofline_of(nest: Nest, sizes: Sizes, cpu: Cpu) -> Roofline | None:
     unplaced = 0  # bytes of accesses that may be anywhere, so may never meet
     for leaf in leaves(*nest.body):
         runs = instances(leaf, sizes)
-        arithmetic = [op for op in cost.operations(leaf) if isinstance(op, arith.Elementwise)]
+        arithmetic = [op for op in cost.operations(leaf) if _is_arithmetic(op)]
         operations += runs * len(arithmetic)
         for access in leaf.statement.accesses:
             if not isinstance(buffer := access.buffer, Value):
@@ -82,6 +82,12 @@ def roofline_of(nest: Nest, sizes: Sizes, cpu: Cpu) -> Roofline | None:
         return None
     peak = cost.lanes(leaves(*nest.body), cpu) * cpu.operations_per_cycle
     return Roofline(operations, max(accessed, distinct), distinct, peak, cpu.operations_per_cycle)
+
+
+def _is_arithmetic(op: Operation) -> bool:
+    """Working out a subscript is not."""
+    values = *op.operands, *op.results
+    return isinstance(op, arith.Elementwise) and all(value.type != INDEX for value in values)
 
 
 def _element_bytes(buffer: Value) -> int:

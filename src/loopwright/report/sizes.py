@@ -69,7 +69,9 @@ def span(points: isl.Set, axis: int) -> range:
     low, high = least(points, axis), greatest(points, axis)
     if low is None or high is None:
         return range(0)
-    return range(low, high + 1, points.get_stride(axis).to_python() or 1)
+    # Alone, as isl's stride may start from an offset that moves with the other axes.
+    line = points.project_out(SET, axis + 1, points.dim(SET) - axis - 1).project_out(SET, 0, axis)
+    return range(low, high + 1, line.get_stride(0).to_python() or 1)
 
 
 def length(values: range) -> int:

@@ -19,6 +19,7 @@ from .sizes import Sizes, at_sizes, length, span, volume, within
 
 CORNER = 8  # iterations along each side of the close view
 SAMPLES = 36  # along each side of the view of the tiles
+MAX_PLANES = 3  # that are tried for it
 TILES_SHOWN = 3  # of the largest, along each side
 
 ARROWS = {"flow": "hands on a value", "reuse": "reuses memory", "possible": "may collide"}
@@ -94,8 +95,10 @@ def tile_view(after: Nest, sizes: Sizes) -> View | None:
     """The first few tiles of the busiest statement, if it has any."""
     if not (slicer := _Slicer.of_busiest(after, sizes)):
         return None
-    plane = max(slicer.planes(), key=lambda plane: len(slicer.tile_forms(plane)))
-    return slicer.overview(plane) if slicer.tile_forms(plane) else None
+    planes = sorted(slicer.planes(), key=lambda plane: -len(slicer.tile_forms(plane)))
+    views = [slicer.overview(plane) for plane in planes[:MAX_PLANES] if slicer.tile_forms(plane)]
+    cut = [view for view in views if len(view.order) > 1]
+    return max(cut, key=lambda view: min(len(view.order), TILES_SHOWN**2), default=None)
 
 
 def _variety(view: View) -> int:
@@ -137,23 +140,23 @@ class _Slicer:
         arrows = {
             (arrow.source, arrow.target): arrow
             for each in sorted(found, key=lambda each: each.is_exact and each.kind == "flow")
-            for arrow in self._arrows(each, section, plane, fixed)
+            for arrow in self._arrows(each, section, plane)
         }
-        shown = sorted(arrow for arrow in arrows.values() if arrow.source in inside)
+        shown = sorted(arrows.values())
         ranges = [span(section, axis) for axis in plane]
         return self._view(plane, ranges, fixed, dict.fromkeys(inside, Tile()), shown)
 
-    def _arrows(
-        self, found: Dependence, section: isl.Set, plane: Sequence[int], fixed: Mapping[int, int]
-    ) -> Iterator[Arrow]:
+    def _arrows(self, found: Dependence, section: isl.Set, plane: Sequence[int]) -> Iterator[Arrow]:
         """To each point from the last that it waits for. Other statements as deep stand in line."""
         if len(found.source.times) != len(self.iterators):
             return
         kind = "possible" if not found.is_exact else "flow" if found.kind == "flow" else "reuse"
         pairs = at_sizes(found.pairs.reverse().wrap(), self.nest.parameters, self.sizes).unwrap()
-        for pair in _enumerate(pairs.intersect_domain(section).lexmax().wrap()):
+        for pair in _enumerate(
+            pairs.intersect_domain(section).intersect_range(section).lexmax().wrap()
+        ):
             target, source = pair[: len(self.iterators)], pair[len(self.iterators) :]
-            if source != target and all(source[axis] == at for axis, at in fixed.items()):
+            if source != target:
                 yield Arrow(_on(plane, source), _on(plane, target), kind)
 
     def tile_forms(self, plane: Sequence[int]) -> list[Linear]:
@@ -173,7 +176,10 @@ class _Slicer:
         longest = [
             max((n for f in forms for n in _tile_sizes(f, it)), default=0) for it in iterators
         ]
-        ranges = [_samples(span(section, axis), n) for axis, n in zip(plane, longest, strict=True)]
+        ranges = []
+        for axis, size in zip(plane, longest, strict=True):
+            ranges.append(_samples(span(section, axis), size))
+            section = within(section, axis, ranges[-1])
         firsts = {next((f for f in forms if each in f.values()), None) for each in iterators}
         major = [form for form in forms if form in firsts]
         spacing = dict(zip(iterators, (values.step for values in ranges), strict=True))

@@ -34,6 +34,7 @@ _NUMBERED = re.compile(r"(%\d+) = $")
 
 MAX_NESTING = 12  # of an expression; shared parts would otherwise be spelled without end
 MAX_ORIGINS = 4  # how far back a value with no name is traced
+MAX_BOUNDS = 28  # characters, in a min or a max
 MAX_LENGTH = 320
 
 CHOICE, COMPARISON, SUM, PRODUCT, ATOM = range(5)  # how tightly each binds
@@ -51,6 +52,7 @@ FUNCTIONS = {
     **dict.fromkeys(["sitofp", "uitofp"], "float"),
     **dict.fromkeys(["fptosi", "fptoui"], "int"),
 }
+WIDENINGS = {"arith.index_cast", "arith.extsi", "arith.extui", "arith.extf"}
 RELATIONS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
 
 
@@ -164,12 +166,17 @@ def spell_element(node: Load | Store) -> str:
 
 
 def _extreme(kind: str, forms: Sequence[Linear]) -> str:
-    spelled = ", ".join(map(spell_form, forms)) or "..."
-    return f"{kind}({spelled})" if len(forms) > 1 else spelled
+    """Of too long a list only the shortest stays, which is the one for a full tile."""
+    parts = list(map(spell_form, forms)) or ["..."]
+    if len(parts) > 1 and sum(map(len, parts)) > MAX_BOUNDS:
+        parts = [min(parts, key=len), "..."]
+    return f"{kind}({', '.join(parts)})" if len(parts) > 1 else parts[0]
 
 
 def _spell(node: Expression, context: int, room: int) -> str:
     """In brackets, if it binds less tightly than its `context`."""
+    while isinstance(node, Apply) and (node.op.name in WIDENINGS or as_wrap(node.op)):
+        node = node.operands[-1]  # the user sees the same number, or the same subscript
     is_cut = room <= 0 and not isinstance(node, Value | Index)
     text, strength = ("...", ATOM) if is_cut else _spell_bare(node, room - 1)
     return f"({text})" if strength < context else text
@@ -195,10 +202,6 @@ def _application(node: Apply, room: int) -> tuple[str, int]:
     op = node.op
     if isinstance(op, arith.Constant):
         return _number(op.result) or "constant", ATOM
-    if op.name in ("arith.index_cast", "arith.extsi", "arith.extui", "arith.extf"):
-        return _spell_bare(node.operands[0], room)  # the number stays the same
-    if as_wrap(op):
-        return _spell_bare(node.operands[-1], room)  # a Python subscript, which may be negative
     if isinstance(op, arith.Select):
         test, first, second = (_spell(each, COMPARISON, room - 1) for each in node.operands)
         return f"{first} if {test} else {second}", CHOICE

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from loopwright.scheduling.bounds import RecurrenceBound, ResourceBound
-from loopwright.scheduling.problem import Problem, Task
+from loopwright.scheduling.bounds import Bound, RecurrenceBound, ResourceBound
+from loopwright.scheduling.problem import Task
 from loopwright.scheduling.solve import Solution
 
 MAX_BARS = 48
@@ -30,20 +30,29 @@ class StageChart(NamedTuple):
         return max([self.ii, *(bar.start + max(bar.latency, 1) for bar in self.bars)])
 
 
-def stage_chart(problem: Problem, solution: Solution) -> StageChart:
-    """Of too many operations, those that limit the interval are kept, and then the slowest."""
-    starts, bound = solution.schedule.starts, solution.bound
+def stage_chart(solution: Solution) -> StageChart:
+    """Copies of an operation that start together share a bar. What takes no time has none.
 
-    def is_limiting(task: Task) -> bool:
-        if isinstance(bound, ResourceBound):
-            return bound.resource in task.resources
-        return isinstance(bound, RecurrenceBound) and task in bound.cycle
+    Of too many bars, those that limit the interval are kept, and then the longest.
+    """
+    copies: dict[Bar, list[str]] = {}
+    for task, start in solution.schedule.starts.items():
+        is_limiting, line = _limits(task, solution.bound), task.location and task.location.line
+        if task.operator.latency or is_limiting:
+            bar = Bar(task.operator.name, line, start, task.operator.latency, is_limiting)
+            copies.setdefault(bar, []).append(task.name)
+    bars = [bar._replace(name=_shared_name(bar.name, names)) for bar, names in copies.items()]
+    kept = sorted(bars, key=lambda bar: (not bar.is_limiting, -bar.latency))[:MAX_BARS]
+    kept.sort(key=lambda bar: (bar.start, bar.line or 0))
+    return StageChart(solution.schedule.ii or 1, kept, len(bars) - len(kept))
 
-    work = [task for task in problem.tasks if task.operator.name != "wire" or is_limiting(task)]
-    kept = set(sorted(work, key=lambda t: (not is_limiting(t), -t.operator.latency))[:MAX_BARS])
-    bars = [
-        Bar(t.name, t.location and t.location.line, starts[t], t.operator.latency, is_limiting(t))
-        for t in sorted(work, key=starts.__getitem__)
-        if t in kept
-    ]
-    return StageChart(solution.schedule.ii or 1, bars, len(work) - len(bars))
+
+def _limits(task: Task, bound: Bound | None) -> bool:
+    if isinstance(bound, ResourceBound):
+        return bound.resource in task.resources
+    return isinstance(bound, RecurrenceBound) and task in bound.cycle
+
+
+def _shared_name(operator: str, names: Sequence[str]) -> str:
+    name = names[0] if len(set(names)) == 1 else operator
+    return name if len(names) == 1 else f"{name} \N{MULTIPLICATION SIGN}{len(names)}"

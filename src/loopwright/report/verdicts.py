@@ -53,10 +53,11 @@ def verdicts(record: NestRecord, before: Nest, after: Nest) -> Table:
     def row(loop: Loop) -> list[Prose]:
         deeds = ", ".join(dict.fromkeys(_deeds(record.steps, _stems(loop, before, after))))
         tie = if_quick(_tie, before, loop) or say("Not known: finding out takes too long.")
-        return [say("{}", loop.name), (deeds or "nothing",), tie]
+        return [say("{}", loop.name), (deeds or "left as it is",), tie]
 
     rows = if_quick(lambda: [row(loop) for loop in loops(*before.body)[:MAX_LOOPS]])
-    return Table(["Loop", "What was done", "Do its iterations depend on each other?"], rows or [])
+    header = ["Loop", "What was done", "Its iterations"]
+    return Table(header, rows or [], is_wordy=True)
 
 
 def _stems(loop: Loop, before: Nest, after: Nest) -> set[str]:
@@ -81,15 +82,15 @@ def _deeds(steps: list[Step], stems: set[str]) -> Iterator[str]:
 
 def _tie(nest: Nest, loop: Loop) -> Prose:
     if not (found := telling_dependence(nest, loop)):
-        return say("No. They may run in any order, or at once.")
+        return say("Independent: they may run in any order, or at once.")
     if not found.is_exact:
-        return say("Perhaps: {}.", example(found))
-    least, greatest = found.distances[nest.depth(loop)]
+        return say("Perhaps dependent: {}.", example(found))
+    least, greatest = found.distances[nest.depth(loop)] if found.is_simple else (1, None)
     back = (least or 1) // loop.step
     earlier = "the one before it" if back == 1 else f"the one {back:,} before it"
     deed = COLLISIONS[found.kind].format(earlier if least == greatest else "an earlier one")
     where = buffer_name(found.source_access)
-    return say("Yes, through {}. One {}: {}.", where, (deed,), example(found))
+    return say("In {}, an iteration {}: {}.", where, (deed,), example(found))
 
 
 def telling_dependence(nest: Nest, loop: Loop) -> Dependence | None:
