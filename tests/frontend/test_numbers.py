@@ -121,6 +121,37 @@ def test_the_functions_of_math_give_pythons_very_digits():
         assert list(map(type, agrees(f, x, 2.5))) == list(map(type, f.py_func(x, 2.5)))
 
 
+def test_the_functions_of_math_on_integers_are_pythons():
+    @lw.jit
+    def f(n, k):
+        counts = math.comb(abs(n), k), math.perm(abs(n) % 21, k), math.factorial(k)
+        divisors = math.gcd(n, k, 12), math.lcm(n, k), np.gcd(n, np.int16(k)), np.lcm(np.int8(k), n)
+        return counts, divisors, math.isqrt((3037000499 - k) ** 2 - abs(n))
+
+    for n, k in product((0, 1, 6, -6, 9), (0, 1, 4, 12)):
+        agrees(f, n, k)
+    assert lw.jit(lambda n: math.comb(n, 33))(66) == math.comb(66, 33)
+    with pytest.raises(OverflowError, match="64 bits") as caught:
+        f(1, 21)
+    assert "math.factorial(k)" in caught.value.__notes__[0]
+    with pytest.raises(lw.CompileError, match="convert with int"):
+        f(1.5, 2)
+
+
+def test_the_functions_of_math_that_take_floats_apart_are_pythons():
+    @lw.jit
+    def hypot(x, y):
+        parts = math.frexp(x), math.modf(x), math.ldexp(x, -3), math.nextafter(x, y)
+        lengths = math.hypot(x, y), math.hypot(x, y, 2), np.hypot(x, y)
+        return parts, lengths, math.isclose(x, y, rel_tol=0.5), math.remainder(3, abs(y) + 1)
+
+    numbers = [*FLOATS, 1e300, 1e-300, *np.random.default_rng(0).normal(size=20).tolist()]
+    for x, y in product(numbers, repeat=2):
+        agrees(hypot, x, y)
+    gammas = lw.jit(lambda x: (math.gamma(x), math.lgamma(x)))
+    assert gammas(4.5) == pytest.approx(gammas.py_func(4.5), rel=1e-14)
+
+
 @pytest.mark.parametrize("name", ["floordiv", "mod", "truediv"])
 def test_pythons_own_numbers_divide_as_in_python(name):
     symbol = {"floordiv": "//", "mod": "%", "truediv": "/"}[name]

@@ -187,6 +187,8 @@ def test_none_strings_and_functions_select_a_version():
 
     results = f(RAMP), f(RAMP, RAMP), f(RAMP, None, "negated", float), f(RAMP, then=np.exp2)
     assert results == (1, 2, -1, 2)
+    g = lw.jit(lambda a, b, c: c if b is None else a)
+    assert [g(1, None, 2), g(3, None, 4), g(5, 6, None), g(7, 8, None)] == [2, 4, 5, 7]
 
 
 @pytest.mark.parametrize("steps", [0, 1, 4, 5])

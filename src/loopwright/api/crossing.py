@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
@@ -36,7 +37,7 @@ _STAND_FOR_THEMSELVES = (
     BuiltinFunctionType,
     FunctionType,
 )
-_PLAIN = (np.ndarray, bool, int, float)
+_PLAIN = (np.ndarray, bool, int, float, type(None))
 _LEAST, _GREATEST = -(1 << 63), (1 << 63) - 1
 _ndarray = np.ndarray
 
@@ -54,29 +55,54 @@ def looks(arguments: Sequence[Any]) -> Hashable:
     return tuple(found)
 
 
-def go_straight_in(arguments: Sequence[Any], kinds: Sequence[Kind]) -> bool:
-    """Whether compiled code takes these very objects."""
-    return (
-        len(arguments) == len(kinds)
-        and all(
-            type(argument) in _PLAIN
-            or (isinstance(argument, np.number) and isinstance(kind, Number))
-            for argument, kind in zip(arguments, kinds, strict=True)
-        )
-        and not any(isinstance(kind, tuple) for kind in kinds)
+def go_straight_in(arguments: Sequence[Any]) -> bool:
+    """Whether compiled code takes these very objects, but for any None."""
+    return all(
+        type(argument) in _PLAIN or isinstance(argument, np.number) for argument in arguments
     )
+
+
+class Binder:
+    """Matches a call's arguments with a function's parameters, far sooner than `inspect` would."""
+
+    def __init__(self, definition: Definition) -> None:
+        self._definition = definition
+        code = definition.function.__code__
+        self._is_variadic = bool(code.co_flags & (inspect.CO_VARARGS | inspect.CO_VARKEYWORDS))
+        # A call with so many arguments, and no keywords, has them in order already.
+        self.arity = None if self._is_variadic or code.co_kwonlyargcount else code.co_argcount
+        # For each form of call that has passed, the remaining parameters and their defaults
+        self._remaining: dict[tuple[int | str, ...], list[tuple[str, Any]]] = {}
+
+    def bind(self, arguments: Sequence[Any], keywords: Mapping[str, Any]) -> tuple[Any, ...]:
+        """A value for each parameter."""
+        form = len(arguments), *keywords
+        if (remaining := self._remaining.get(form)) is not None:
+            return *arguments, *[keywords.get(name, default) for name, default in remaining]
+        definition = self._definition
+        try:
+            bound = definition.signature.bind(*arguments, **keywords)
+        except TypeError as error:
+            place = definition.locate(definition.node)
+            raise ArgumentError(f"cannot call {definition.name}: {error}", place) from None
+        if not self._is_variadic:
+            parameters = [*definition.signature.parameters.values()][len(arguments) :]
+            self._remaining[form] = [(each.name, each.default) for each in parameters]
+        bound.apply_defaults()
+        return tuple(bound.arguments.values())
+
+
+Apart = tuple[tuple[Kind, ...], list[Any], list[Any]]
 
 
 def take_apart(
     definition: Definition, arguments: Sequence[Any], keywords: Mapping[str, Any]
-) -> tuple[tuple[Kind, ...], list[Any], list[Any]]:
+) -> Apart:
     """The kind of each parameter; the numbers and arrays to pass; the objects that those were."""
-    try:
-        bound = definition.signature.bind(*arguments, **keywords)
-    except TypeError as error:
-        place = definition.locate(definition.node)
-        raise ArgumentError(f"cannot call {definition.name}: {error}", place) from None
-    bound.apply_defaults()
+    return take_bound_apart(definition, Binder(definition).bind(arguments, keywords))
+
+
+def take_bound_apart(definition: Definition, values: Sequence[Any]) -> Apart:
     parts: list[Any] = []
     originals: list[Any] = []
 
@@ -91,7 +117,7 @@ def take_apart(
         return kind
 
     kinds = []
-    for name, argument in bound.arguments.items():
+    for name, argument in zip(definition.signature.parameters, values, strict=True):
         try:
             kinds.append(kind_of(argument))
         except Unsupported as problem:

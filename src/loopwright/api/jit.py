@@ -11,7 +11,7 @@ from typing import Any, Self, overload
 
 from loopwright.backends import calling
 from loopwright.backends.native.kernel import Kernel
-from loopwright.frontend.items import Kind
+from loopwright.frontend.items import Constant, Kind
 from loopwright.frontend.source import MISSING, Definition
 from loopwright.frontend.translate import translate
 from loopwright.ir.diagnostics import CompileError, ExecutionError, note
@@ -28,6 +28,7 @@ class Specialization:
     def __init__(self, definition: Definition, kinds: Sequence[Kind], recipe: Recipe) -> None:
         module, self.arrays, self._captures, result = translate(definition, kinds)
         self.kinds = tuple(kinds)
+        self.takes_none = Constant(None) in self.kinds
         self.prepared = Prepared(calling.find_entry(module), recipe)
         self._rebuild = crossing.result_builder(result)
         self._compiled: Kernel | None = None
@@ -39,7 +40,7 @@ class Specialization:
             return self._compiled
 
     def is_current(self) -> bool:
-        for namespace, name, value in self._captures:  # noqa: SIM110  (`all` is twice as slow)
+        for namespace, name, value in self._captures:
             if namespace.get(name, MISSING) is not value:
                 return False
         return True
@@ -75,18 +76,22 @@ class JitFunction(Schedulable):
         self.py_func = definition.function
         self.latest: Specialization | None = None  # the last that was made
         self._inherited: tuple[Kind, ...] | None = None  # from the function that this was made of
+        self._binder = crossing.Binder(definition)
         self._by_kinds: dict[tuple[Kind, ...], Specialization] = {}
         self._by_looks: dict[Hashable, Specialization] = {}  # for arguments that go straight in
         update_wrapper(self, self.py_func, updated=())
 
     def __call__(self, /, *arguments: Any, **keywords: Any) -> Any:
+        if keywords or len(arguments) != self._binder.arity:
+            arguments = self._binder.bind(arguments, keywords)
         looks = crossing.looks(arguments)
-        known = self._by_looks.get(looks)
-        if known and not keywords and known.is_current():
+        if (known := self._by_looks.get(looks)) and known.is_current():
+            if known.takes_none:
+                arguments = tuple([each for each in arguments if each is not None])
             return known.run(arguments, arguments)
-        kinds, parts, originals = crossing.take_apart(self.definition, arguments, keywords)
+        kinds, parts, originals = crossing.take_bound_apart(self.definition, arguments)
         specialization = self._specialize(kinds)
-        if not keywords and crossing.go_straight_in(arguments, kinds):
+        if crossing.go_straight_in(arguments):
             self._by_looks[looks] = specialization
         return specialization.run(parts, originals)
 

@@ -69,12 +69,16 @@ def is_libm(function: func.Func) -> bool:
 
     Front ends for C leave such calls. No other function outside the module may be called.
     """
-    for op, name in math.LIBM_NAMES.items():
-        for real in F32, F64:
-            if function.symbol == libm.symbol(name, real):
-                arity = math.DIALECT.ops[op].shape.operands.start  # type: ignore[attr-defined]
-                return function.function_type == FunctionType((real,) * arity, (real,))
-    return False
+    arities = math.LIBM_WITHOUT_OPS | {
+        name: math.DIALECT.ops[op].shape.operands.start  # type: ignore[attr-defined]
+        for op, name in math.LIBM_NAMES.items()
+    }
+    return any(
+        function.function_type == FunctionType((real,) * arity, (real,))
+        for name, arity in arities.items()
+        for real in (F32, F64)
+        if function.symbol == libm.symbol(name, real)
+    )
 
 
 # Arguments

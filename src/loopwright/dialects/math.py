@@ -32,6 +32,9 @@ _NAMED_AS_IN_C = (
 _UNARY = {name: name for name in _NAMED_AS_IN_C} | {"absf": "fabs", "roundeven": "rint"}
 _BINARY = {"atan2": "atan2", "copysign": "copysign", "powf": "pow"}
 LIBM_NAMES = {f"math.{op}": function for op, function in (_UNARY | _BINARY).items()}
+# More of libm's functions that a program may call, with their numbers of arguments
+LIBM_WITHOUT_OPS = {"tgamma": 1, "lgamma": 1, "logb": 1}
+LIBM_WITHOUT_OPS |= dict.fromkeys(("hypot", "nextafter", "remainder", "scalb"), 2)
 
 # What processors have no instruction for, and so compute one lane at a time.
 _INSTRUCTIONS = ("sqrt", "absf", "copysign", "ceil", "floor", "round", "roundeven", "trunc")

@@ -251,6 +251,16 @@ def _extreme(predicate: str) -> Rule:
     return rule
 
 
+def _from_libm(name: str) -> Rule:
+    def rule(code: Code, kind: Number, *values: Value) -> Value:
+        wide = Number(np.promote_types(kind.dtype, np.float32))
+        operands = (code.convert(Scalar(kind, value), wide) for value in values)
+        result = code.call_libm(name + "f" * (wide.width == 32), *operands)
+        return code.convert(Scalar(wide, result), kind)
+
+    return rule
+
+
 def _sign_bit(code: Code, kind: Number, a: Value) -> Value:
     return code.compare("slt", code.op("bitcast", a, to=IntegerType(kind.width)), 0)
 
@@ -326,6 +336,7 @@ _ON_FLOATS: dict[np.ufunc, str | Rule] = {
     np.negative: "negf",
     np.sign: _float_sign,
     np.signbit: _sign_bit,
+    np.hypot: _from_libm("hypot"),
     np.rint: "math.roundeven",
     np.maximum: _extreme("ogt"),
     np.minimum: _extreme("olt"),

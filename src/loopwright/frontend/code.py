@@ -7,13 +7,13 @@ from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial, reduce
 
-from loopwright.dialects import arith, memref
+from loopwright.dialects import arith, func, memref
 from loopwright.dialects.registry import find_dialect
-from loopwright.ir.attributes import StringAttr
+from loopwright.ir.attributes import Attribute, StringAttr, SymbolRefAttr, TypeAttr
 from loopwright.ir.builder import Builder, Op
-from loopwright.ir.core import Block, Operation, Value
+from loopwright.ir.core import Block, Operation, Region, Value
 from loopwright.ir.diagnostics import Location
-from loopwright.ir.types import I1, I64, INDEX, IndexType, IntegerType, Type
+from loopwright.ir.types import I1, I64, INDEX, FunctionType, IndexType, IntegerType, Type
 
 from .items import (
     BOOL,
@@ -36,6 +36,7 @@ class Code:
     def __init__(self, entry: Block, location: Location) -> None:
         self.entry = self.block = entry
         self.location = location
+        self.externals: dict[str, func.Func] = {}
         self.new_arrays: list[Array] = []
         self._count = 0
         self._constants: dict[Hashable, Value] = {}
@@ -82,6 +83,18 @@ class Code:
         op = _class_of(name)(name, operands, [to or operands[0].type])
         op.normalize()  # type: ignore[attr-defined]
         return self._once(op)
+
+    def call_libm(self, symbol: str, *operands: Value) -> Value:
+        """One of its functions that is no op."""
+        types = tuple(operand.type for operand in operands)
+        if symbol not in self.externals:
+            properties: dict[str, Attribute] = {
+                "sym_name": StringAttr(symbol),
+                "sym_visibility": StringAttr("private"),
+                "function_type": TypeAttr(FunctionType(types, types[:1])),
+            }
+            self.externals[symbol] = func.Func.create((), (), properties, [Region()])
+        return self._once(func.Call.create(operands, types[:1], {"callee": SymbolRefAttr(symbol)}))
 
     def constant(self, number: float, type_: Type) -> Value:
         key = repr(number + 0 if isinstance(number, bool) else number), type_

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 import builtins
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from types import ModuleType
@@ -20,7 +20,8 @@ from .code import Code
 from .flow import assigned
 from .items import UNBOUND, Array, Item, Scalar, Unsupported, describe, is_constant, kind_of
 from .merging import Variables, choose
-from .source import MISSING, Attributes, Capture, Definition
+from .prelude import STAND_INS
+from .source import MISSING, Attributes, Capture, Definition, StandIn
 
 _ADVICE: dict[type[ast.AST], str] = {
     **dict.fromkeys((ast.List, ast.Set, ast.Dict), "use a tuple, or an array from np.zeros"),
@@ -245,4 +246,6 @@ class Expressions:
         keywords = {each.arg or "": self.evaluate(each.value) for each in node.keywords}
         if isinstance(callee := getattr(function, "definition", None), Definition):
             return self.program.inline(callee, items, keywords)
+        if isinstance(function, Hashable) and (stand_in := STAND_INS.get(function)):
+            return self.program.inline(StandIn(stand_in, self.code.location), items, keywords)
         return library.call(self.code, function, ast.unparse(node.func), items, keywords)

@@ -13,6 +13,8 @@ from typing import Any
 
 import numpy as np
 
+from loopwright.dialects.math import LIBM_WITHOUT_OPS
+
 from . import arrays, sequences
 from .arithmetic import UFUNCS, apply, operate, python_result
 from .code import Code, is_natural
@@ -40,8 +42,9 @@ Rule = Callable[..., Item]  # takes the code, and then what the function takes
 
 _ADVICE: dict[object, str] = {
     print: "return the value, and print it outside",
-    math.hypot: "write math.sqrt(x * x + y * y)",
-    **dict.fromkeys((sum, np.sum, np.dot, np.mean), "accumulate in a loop"),
+    **dict.fromkeys(
+        (sum, math.fsum, math.prod, math.dist, np.sum, np.dot, np.mean), "accumulate in a loop"
+    ),
     **dict.fromkeys((list, np.array, np.arange), "fill an array from np.empty in a loop"),
 }
 
@@ -126,6 +129,24 @@ def _libm(name: str) -> Rule:
 
 def _libm_pow(code: Code, x: Item, y: Item, /) -> Scalar:
     return Scalar(FLOAT, code.op("math.powf", code.convert(x, FLOAT), code.convert(y, FLOAT)))
+
+
+def _external(symbol: str) -> Rule:
+    def rule(code: Code, *numbers: Item) -> Scalar:
+        return Scalar(FLOAT, code.call_libm(symbol, *(code.convert(x, FLOAT) for x in numbers)))
+
+    if LIBM_WITHOUT_OPS[symbol] == 1:
+        return lambda code, x, /: rule(code, x)
+    return lambda code, x, y, /: rule(code, x, y)
+
+
+def _frexp(code: Code, x: Item, /) -> tuple[Item, Item]:
+    power = _external("logb")(code, x)  # which is not finite for 0, the infinities and NaN
+    is_usual = _on_doubles(code, np.isfinite, power)
+    exponent = choose(
+        code, is_usual, lambda: operate(code, ast.Add, code.cast(power, INT), 1), lambda: 0
+    )
+    return _external("scalb")(code, x, operate(code, ast.USub, exponent)), exponent
 
 
 def _log(code: Code, x: Item, base: Item = None, /) -> Item:
@@ -250,6 +271,12 @@ _NUMERIC: dict[object, Rule] = {
     **{getattr(math, name): _to_whole(name) for name in ("floor", "ceil", "trunc")},
     **{getattr(math, name): _libm(name) for name in ("erf", "erfc")},
     **{ufunc: _ufunc(ufunc) for ufunc in UFUNCS},
+    math.gamma: _external("tgamma"),
+    math.lgamma: _external("lgamma"),
+    math.nextafter: _external("nextafter"),
+    math.remainder: _external("remainder"),
+    math.ldexp: _external("scalb"),
+    math.frexp: _frexp,
     math.log: _log,
     math.pow: _libm_pow,
     np.clip: _clip,

@@ -103,6 +103,18 @@ class Definition:
         return Capture(namespace, name, namespace.get(name, MISSING))
 
 
+class StandIn(Definition):
+    """One of our own functions, in one call. All that happens in it is blamed on that call."""
+
+    def __init__(self, function: object, call: Location) -> None:
+        super().__init__(function)
+        self.name = self.name.lstrip("_")
+        self._call = call
+
+    def locate(self, node: ast.expr | ast.stmt | ast.arg) -> Location:
+        return self._call
+
+
 def _read(function: FunctionType) -> str:
     code = function.__code__
     linecache.checkcache(code.co_filename)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from loopwright.dialects import builtin, func
-from loopwright.ir.attributes import TypeAttr
+from loopwright.ir.attributes import StringAttr, TypeAttr
 from loopwright.ir.core import Block, Region
 from loopwright.ir.diagnostics import CompileError, note
 from loopwright.ir.types import FunctionType
@@ -97,7 +97,10 @@ class _Program:
         reuse_arrays(self.code)
         free_arrays(self.code)
         module = builtin.Module.create(regions=[Region([Block()])])
-        module.body.insert(function)
+        for op in function, *self.code.externals.values():
+            module.body.insert(op)
+        if function.symbol in self.code.externals:
+            function.properties["sym_name"] = StringAttr(f"{function.symbol}_")
         outer = [array for array, _ in self._arrays.values()]
         return Translation(module, outer, list(self._captures.values()), template)
 
@@ -151,7 +154,7 @@ class _Program:
             result = Statements(self, callee, arguments).run()
         except CompileError as error:
             found = error.diagnostic
-            notes = *found.notes, note(f"{callee.name} is called here", call)
-            raise CompileError(found.message, found.location, *notes) from None
+            caller = [note(f"{callee.name} is called here", call)] * (found.location != call)
+            raise CompileError(found.message, found.location, *found.notes, *caller) from None
         self._active.pop()
         return result

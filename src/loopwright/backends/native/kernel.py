@@ -12,7 +12,6 @@ import struct
 import threading
 from _signal import getsignal  # type: ignore[import-not-found]  # signal's own takes microseconds
 from collections.abc import Callable, Sequence
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -43,6 +42,7 @@ class Kernel:
         self._function = function
         self._interface = interface
         self._make_in_order = in_order
+        self._in_order: Kernel | None = None
         self._library = machine.Library(object_code, [PYTHON_ENTRY], interface.runtime)
         self._results = function.function_type.results
         words = interface.first_result + sum(map(result_words, self._results))
@@ -98,6 +98,7 @@ class Kernel:
         record = self._record()
         status = self._enter(record, _hears_ctrl_c(), *arguments)
         if status == Status.OVERLAP:
+            self._in_order = self._in_order or self._make_in_order()
             return self._in_order(*arguments)
         if status == Status.MISFIT:
             parameter = self._function.body.arguments[record[DETAILS]]
@@ -106,10 +107,6 @@ class Kernel:
         if status:
             raise self._error(status, record)
         return self._returned(record)
-
-    @cached_property
-    def _in_order(self) -> Kernel:
-        return self._make_in_order()
 
     def _error(self, status: int, record: Record) -> BaseException:
         if status == Status.INTERRUPTED:
