@@ -273,3 +273,13 @@ def test_a_module_with_no_function_is_an_error(capsys):
 @pytest.mark.parametrize("path", [*WITH_FUNCTIONS, *shared_files("traps")[::6]])
 def test_every_function_with_loops_has_findings(explain, path):
     assert 'class="findings"' in explain(path, "--html", "-")
+
+
+def test_a_design_that_fills_its_multipliers_is_not_called_slow(explain):
+    source = (EXAMPLES / "matmul.mlir").read_text().replace("f64", "f32")
+    for size in "600", "700", "800":
+        source = source.replace(size, "32")
+    text = explain(source, "--target", "fpga", "--multipliers", "4")
+    assert "fast All 4 units for mulf are busy in every cycle." in text
+    assert "mulf f32 4" in text
+    assert "unrolled" in text.lower()

@@ -12,7 +12,7 @@ from loopwright.ir.diagnostics import Diagnostic
 from loopwright.targets.fpga import Fpga
 
 from .document import Document, Finding, Panel, Section, Table, say, shelf
-from .functions import MAX_NESTS, as_note, titled
+from .functions import MAX_NESTS, remarks_panel, titled
 from .pipelines import report_pipeline
 
 
@@ -30,13 +30,15 @@ def report_circuit(
     else:
         time = Finding("note", say("It takes {} cycles.", cycles))
     costs = shelf([_operators(design)], [_memories(design)])
-    findings = [time, *map(as_note, remarks[:MAX_NESTS])]
+    choices = shelf([remarks_panel("The optimizer's choices", remarks)])
     pipelines = [
         report_pipeline(each.location, each.solution, each.length)
         for each in design.pipelines[:MAX_NESTS]
     ]
     machine = f"for an FPGA, with a budget of {fpga.multipliers} multipliers"
-    return titled(function, machine, [Section(("The circuit",), "", findings, [costs]), *pipelines])
+    return titled(
+        function, machine, [Section(("The circuit",), "", [time], [choices, costs]), *pipelines]
+    )
 
 
 def _operators(design: Design) -> Panel | None:

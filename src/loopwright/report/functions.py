@@ -9,12 +9,11 @@ from loopwright.dialects import func, scf
 from loopwright.ir.diagnostics import Diagnostic, Location
 from loopwright.optimizer.record import FunctionRecord, NestRecord
 
-from .document import Document, Finding, Panel, Section, Table, say, shelf
+from .document import Document, Finding, Panel, Prose, Section, Table, say, shelf
 from .excerpt import excerpt
 from .nests import NestReport, Setting, report_nest, report_unread
 
 MAX_NESTS = 50
-MAX_SPLITS = 8
 
 
 def report_function(record: FunctionRecord, setting: Setting) -> Document:
@@ -28,12 +27,13 @@ def report_function(record: FunctionRecord, setting: Setting) -> Document:
     ]
     placed += islice(_while_loops(record.function), MAX_NESTS)
     placed.sort(key=lambda each: each[0].offset if each[0] else 0)
-    notes = list(map(as_note, record.splits[:MAX_SPLITS]))
+    notes = []
     if len(groups) > MAX_NESTS:
         notes.append(Finding("note", say("Only {} of {} nests are shown.", MAX_NESTS, len(groups))))
     if not placed:
         notes.append(Finding("note", say("It has no loops.")))
-    shelves = [shelf([shares])] if (shares := _shares(reports)) else []
+    panels = _shares(reports), remarks_panel("Boundary conditions, split off first", record.splits)
+    shelves = [shelf([panel]) for panel in panels if panel]
     overview = [Section(("Overview",), "", notes, shelves)] if notes or shelves else []
     return titled(record.function, _machine(setting), [*overview, *(each for _, each in placed)])
 
@@ -55,12 +55,14 @@ def titled(function: func.Func, machine: str, sections: Sequence[Section]) -> Do
     return Document(function.symbol, f"{where}{machine}", sections)
 
 
-def as_note(remark: Diagnostic) -> Finding:
-    first, *others = (line.strip() for line in remark.message.splitlines())
-    place = f"Line {remark.location.line}: " if remark.location else ""
-    headline = f"{place}{first}." if place else f"{first[:1].upper()}{first[1:]}."
-    detail = "; ".join(others)
-    return Finding("note", (headline,), (f"{detail[:1].upper()}{detail[1:]}.",) if detail else ())
+def remarks_panel(title: str, remarks: Sequence[Diagnostic]) -> Panel | None:
+    def row(remark: Diagnostic) -> list[Prose]:
+        text = "; ".join(line.strip() for line in remark.message.splitlines())
+        place = f"line {remark.location.line}" if remark.location else ""
+        return [(place,), (f"{text[:1].upper()}{text[1:]}.",)]
+
+    rows = list(map(row, remarks[:MAX_NESTS]))
+    return Panel(title, Table(["Place", "What was done"], rows, is_wordy=True)) if rows else None
 
 
 def _shares(reports: Sequence[NestReport]) -> Panel | None:

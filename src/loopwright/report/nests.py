@@ -129,9 +129,9 @@ def pictures(record: NestRecord, sizes: Sizes, roofline: Roofline | None) -> lis
     tiles = if_quick(tile_view, record.after, sizes)
     return [
         shelf(
-            [corner and Panel("Dependences", corner, _on_corner(corner))],
-            [tiles and Panel("Tiles", tiles, (*_plane(tiles), " Tiles are numbered as they run."))],
-            [roofline and Panel("Roofline", roofline, _on_roofline(roofline))],
+            [Panel("Dependences", corner, _on_corner(corner)) if corner else None],
+            [Panel("Tiles", tiles, _on_tiles(tiles)) if tiles else None],
+            [Panel("Roofline", roofline, _on_roofline(roofline)) if roofline else None],
         )
     ]
 
@@ -146,6 +146,10 @@ def _on_corner(view: View) -> Prose:
     if not view.arrows:
         return (*_plane(view), " None of these waits for another.")
     return (*_plane(view), " The marked one must follow those that lead to it.")
+
+
+def _on_tiles(view: View) -> Prose:
+    return (*_plane(view), " Tiles are numbered as they run.")
 
 
 def _on_roofline(roofline: Roofline) -> Prose:

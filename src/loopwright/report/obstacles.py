@@ -35,8 +35,8 @@ def chain(nest: Nest, loop: Loop, jammed: Loop | None, cpu: Cpu) -> Iterator[Fin
         headline = say("Iterations of {} may collide in {}, so they run in order.", name, through)
         yield Finding("slow", headline, _doubt(found))
     elif jammed and jammed.mode:
-        detail = "To fill the wait, {} iterations of {} run interleaved."
-        yield Finding("note", waits, say(detail, jammed.mode.width, source_name(nest, jammed)))
+        remedy = "To fill the wait, {} iterations of {} run interleaved."
+        yield Finding("note", waits, say(remedy, jammed.mode.width, source_name(nest, jammed)))
     elif found.is_reduction:
         headline = say("{} gathers a total in {}, one term at a time.", name, through)
         yield Finding("note", headline, say("Any order gives the same total, so vectors are safe."))
@@ -106,8 +106,8 @@ def scattered_accesses(
         headline = say(
             "Each {} jumps through memory, in {}.", source_name(nest, loop), listed(across)
         )
-        detail = say("A whole cache line is fetched for one element.")
-        yield Finding("slow", headline, detail + _better_order(nest, loop))
+        waste = say("A whole cache line is fetched for one element.")
+        yield Finding("slow", headline, waste + _better_order(nest, loop))
 
 
 def _jumping(leaf: Leaf, depth: int) -> list[Load | Store]:

@@ -8,10 +8,11 @@ from itertools import groupby
 from loopwright.ir.diagnostics import Location
 from loopwright.scheduling.bounds import RecurrenceBound, ResourceBound
 from loopwright.scheduling.order import MAX_NAMED, spell_cycle
-from loopwright.scheduling.problem import Resource, Schedule, Task
+from loopwright.scheduling.problem import Resource, Schedule
 from loopwright.scheduling.solve import Solution
+from loopwright.targets.fpga import MULTIPLIES
 
-from .document import Finding, Panel, Prose, Section, Table, listed, say, shelf
+from .document import Finding, Panel, Prose, Section, Table, Tone, listed, say, shelf
 from .excerpt import excerpt
 from .stages import stage_chart
 
@@ -37,42 +38,39 @@ def report_pipeline(location: Location | None, solution: Solution, length: int) 
 
 
 def _findings(solution: Solution) -> Iterator[Finding]:
-    ii, bound = solution.schedule.ii or 1, solution.bound
+    """An interval over 1 is no loss if it keeps all the multipliers busy."""
+    ii, bound, held = solution.schedule.ii or 1, solution.bound, _reservations(solution.schedule)
+    pools = [pool for pool in held if pool.name in MULTIPLIES and pool.limit > 1]
+    full = [pool for pool in pools if len(held[pool]) == pool.limit * ii]
+    tone: Tone = "note" if full else "slow"
+    only = say("An iteration can start only every {} cycles", bound.ii if bound else 1)
+    for name, limit in full:
+        yield Finding("fast", say("All {} units for {} are busy in every cycle.", limit, name))
     if ii == 1:
         yield Finding("fast", say("An iteration starts in every cycle."))
     elif isinstance(bound, RecurrenceBound):
-        span = "the next iteration" if bound.distance == 1 else f"{bound.distance} iterations later"
-        detail = say(
-            "{} takes {} cycles, and {} needs its result.",
-            spell_cycle(bound.cycle),
-            bound.latency,
-            (span,),
-        )
-        yield Finding(
-            "slow",
-            say("An iteration can start only every {} cycles, because of a recurrence.", bound.ii),
-            detail,
-        )
+        user = "the next iteration" if bound.distance == 1 else f"the one {bound.distance} later"
+        cycle = spell_cycle(bound.cycle)
+        detail = say("{} takes {} cycles, and {} needs its result.", cycle, bound.latency, (user,))
+        yield Finding(tone, (*only, ", because of a recurrence."), detail)
     elif isinstance(bound, ResourceBound):
         name, limit = bound.resource
-        headline = say(
-            "An iteration can start only every {} cycles, for want of a {}.", bound.ii, name
-        )
-        detail = say(
-            "Each needs one for {} cycles in all, and there {} {}.",
-            bound.demand,
-            ("is" if limit == 1 else "are",),
-            limit,
-        )
-        yield Finding("slow", headline, detail)
+        supply = say("there is one" if limit == 1 else f"there are {limit}")
+        detail = say("Each needs one for {} cycles in all, and {}.", bound.demand, supply)
+        yield Finding(tone, say("{}, for want of a {}.", only, name), detail)
     if ii > (bound.ii if bound else 1):
-        proof = (
-            "No shorter interval has a schedule"
-            if solution.is_ii_optimal
-            else "None was found for less"
-        )
+        proof = "There is no" if solution.is_ii_optimal else "The search found no"
         headline = say("Resources and recurrences together need {} cycles.", ii)
-        yield Finding("slow", headline, (f"{proof}.",))
+        yield Finding(tone, headline, (f"{proof} schedule with a shorter interval.",))
+
+
+def _reservations(schedule: Schedule) -> dict[Resource, list[int]]:
+    """For each resource, the cycle of every use that one iteration makes of it."""
+    held: dict[Resource, list[int]] = {}
+    for task, start in schedule.starts.items():
+        for resource in task.resources:
+            held.setdefault(resource, []).extend(range(start, start + task.operator.occupancy))
+    return held
 
 
 def _cycle(bound: RecurrenceBound, schedule: Schedule) -> Panel:
@@ -92,14 +90,10 @@ def _cycle(bound: RecurrenceBound, schedule: Schedule) -> Panel:
 
 
 def _resources(schedule: Schedule) -> Table:
-    """The modulo reservation table, the busiest first. Resources that are used alike share a row."""
-    ii, users = schedule.ii or 1, dict[Resource, list[Task]]()
-    for task in schedule.starts:
-        for resource in task.resources:
-            users.setdefault(resource, []).append(task)
+    """The modulo reservation table, the busiest first. Resources used alike share a row."""
+    ii = schedule.ii or 1
     alike: dict[tuple[int, int, tuple[int, ...]], list[str]] = {}
-    for resource, tasks in users.items():
-        held = [schedule.starts[t] + i for t in tasks for i in range(t.operator.occupancy)]
+    for resource, held in _reservations(schedule).items():
         slots = tuple(sorted({cycle % ii for cycle in held}))
         alike.setdefault((len(held), resource.limit, slots), []).append(resource.name)
     busiest = sorted(alike.items(), key=lambda item: -item[0][0] / item[0][1])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from os.path import commonprefix
 from typing import NamedTuple
 
 from loopwright.scheduling.bounds import Bound, RecurrenceBound, ResourceBound
@@ -41,7 +42,7 @@ def stage_chart(solution: Solution) -> StageChart:
         if task.operator.latency or is_limiting:
             bar = Bar(task.operator.name, line, start, task.operator.latency, is_limiting)
             copies.setdefault(bar, []).append(task.name)
-    bars = [bar._replace(name=_shared_name(bar.name, names)) for bar, names in copies.items()]
+    bars = [bar._replace(name=_shared_name(names)) for bar, names in copies.items()]
     kept = sorted(bars, key=lambda bar: (not bar.is_limiting, -bar.latency))[:MAX_BARS]
     kept.sort(key=lambda bar: (bar.start, bar.line or 0))
     return StageChart(solution.schedule.ii or 1, kept, len(bars) - len(kept))
@@ -53,6 +54,6 @@ def _limits(task: Task, bound: Bound | None) -> bool:
     return isinstance(bound, RecurrenceBound) and task in bound.cycle
 
 
-def _shared_name(operator: str, names: Sequence[str]) -> str:
-    name = names[0] if len(set(names)) == 1 else operator
+def _shared_name(names: Sequence[str]) -> str:
+    name = commonprefix(names).rstrip(" %_") if len(set(names)) > 1 else names[0]
     return name if len(names) == 1 else f"{name} \N{MULTIPLICATION SIGN}{len(names)}"
