@@ -72,8 +72,8 @@ class Hardware:
     def cost(self) -> Cost:
         design = self.design
         cycles = design.cycles({design.parameters[i]: n for i, n in self._numbers.items()})
-        bits = (design.memory_bits(external=external) for external in (False, True))
-        return Cost(cycles, design.operators, *bits, design.pipelines)
+        local, external = (design.memory_bits(external=flag) for flag in (False, True))
+        return Cost(cycles, design.operators, local, external, design.pipelines)
 
     def explain(self) -> Explanation:
         """Its cycles, operators and memories, and what limits each pipeline."""

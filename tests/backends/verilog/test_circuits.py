@@ -123,7 +123,19 @@ func.func @main(%start: i32) -> i32 {
 def test_a_while_loop_with_a_call_runs_until_its_test_fails():
     circuit = Simulated(COLLATZ, 1)
     assert [circuit(n).results for n in (1, 6, 27)] == [[0], [8], [111]]
-    assert circuit.cost.cycles is None
+    assert circuit(27).predicted == circuit(27).cycles
+    assert "Its time depends on its inputs" in circuit.verilog
+
+
+def test_a_bound_that_is_read_from_memory_leaves_the_cycles_unknown():
+    text = """
+    func.func @f(%A: memref<4xindex>) {
+      %n = affine.load %A[0] : memref<4xindex>
+      affine.for %i = 1 to %n { affine.store %i, %A[%i] : memref<4xindex> }
+      return
+    }"""
+    circuit = Simulated(text, np.full(4, 3))
+    assert (circuit().cycles, circuit.cost.cycles) == (4, None)
 
 
 def test_a_switch_takes_its_case_or_its_default_and_yields_from_loops():
@@ -462,6 +474,17 @@ def test_any_name_becomes_a_legal_and_distinct_one(name):
     circuit = Simulated(text, 9, integers(4), *range(1, 9))
     assert circuit().results == [4]
     assert re.search(r"input +wire \[31:0\] a_b,.*\n.* a_b_1,", circuit.verilog)
+
+
+def test_no_name_is_hidden_by_one_inside_an_operator():
+    text = """
+    func.func @a(%k: f32, %state: f32, %bits: f32, %trial: f32, %octet: f32, %search: f32) -> f32 {
+      %result = arith.addf %k, %state : f32
+      %q = arith.divf %result, %bits : f32
+      %next_digit = math.sqrt %q : f32
+      return %next_digit : f32
+    }"""
+    assert Simulated(text, 30.0, 2.0, 2.0, 0.0, 0.0, 0.0)().results == [4]
 
 
 def test_the_lint_that_these_tests_rely_on_finds_a_bit_that_is_not_read():

@@ -35,7 +35,7 @@ from .memories import Axis, Memory, Ram, span_of
 class Limit(NamedTuple):
     """A subscript that has to be tested against its extent as the function runs."""
 
-    index: Linear
+    subscript: Linear
     extent: Linear
 
 
@@ -49,7 +49,7 @@ class Place(NamedTuple):
     def rams(self) -> list[Ram]:
         """Those that the access may reach."""
         choices = [
-            range(axis.banks) if bank.terms else [bank.constant]
+            axis.occupied if bank.terms else [bank.constant]
             for bank, axis in zip(self.banks, self.memory.axes, strict=True)
         ]
         return [self.memory.rams[bank] for bank in product(*choices) if bank in self.memory.rams]
@@ -100,7 +100,7 @@ class Placer:
         ]
 
     def _holds(self, op: Operation, limit: Limit) -> bool:
-        gaps = limit.index, limit.extent - limit.index - 1
+        gaps = limit.subscript, limit.extent - limit.subscript - 1
         return IN_BOUNDS in op.attributes or all(self._is_not_negative(op.block, x) for x in gaps)
 
     def _is_not_negative(self, block: Block | None, form: Linear) -> bool:
@@ -113,7 +113,10 @@ class Placer:
 def _split(axis: Axis, index: Linear, within: range | None) -> tuple[Linear, Linear]:
     """The bank of an index, and its row there."""
     if not axis.block:
-        return index % axis.banks, index // axis.banks
+        is_fixed = within and (len(within) == 1 or within.step % axis.banks == 0)
+        return Linear.of(
+            within[0] if within and is_fixed else index
+        ) % axis.banks, index // axis.banks
     bank = without_fixed_quotients(index // axis.block)
     if within and within[0] // axis.block == within[-1] // axis.block:
         bank = Linear.of(within[0] // axis.block)

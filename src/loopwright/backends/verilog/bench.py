@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -74,7 +74,7 @@ class Bench:
             text = (folder / _file(self.rams[ram], "out")).read_text()
             words = np.array([int(word, 16) for word in text.split()], np.uint64)
             words, part = words.reshape([axis.rows for axis in ram.memory.axes]), self._part(ram)
-            part[...] = _from_words(words[(*map(slice, part.shape), ...)], ram.memory.element)
+            part[...] = _from_words(_view(words, map(slice, part.shape)), ram.memory.element)
         results: list[Argument] = []
         for result, type_ in zip(self.design.results, self.design.result_types, strict=True):
             if isinstance(result, Memory):
@@ -87,7 +87,7 @@ class Bench:
     def _part(self, ram: Ram) -> Array:
         """A view of the elements that are in one bank."""
         indices = (axis.indices(bank) for axis, bank in zip(ram.memory.axes, ram.bank, strict=True))
-        return self.arrays[ram.memory][(*indices, ...)]
+        return _view(self.arrays[ram.memory], indices)
 
     def _written(self) -> list[Ram]:
         return [ram for ram in self.rams if any(port.writes for port in self.design.ram_ports[ram])]
@@ -137,6 +137,12 @@ class Bench:
         outputs = [result.name for result in self.design.results if isinstance(result, Signal)]
         yield from (f'  $fdisplay(file$, "%h", {name});' for name in ("cycles$", "error", *outputs))
         yield from ("  $fclose(file$);", "  $finish;", "end")
+
+
+def _view(array: Array, parts: Iterable[slice]) -> Array:
+    """An array, even if it has no axes."""
+    index: Any = (*parts, ...)
+    return np.asarray(array[index])
 
 
 def _file(ram: str, direction: str) -> str:

@@ -164,10 +164,8 @@ class Design:
         lines = [f"The function @{function.symbol}, made by loopwright. {time}."]
         for number, error in enumerate(self.errors, start=1):
             lines.append(f"error {number}: {_meaning(error)}")
-        options = {"initial_indent": "// ", "subsequent_indent": "//     "}
-        return "".join(
-            textwrap.fill(ascii(line)[1:-1], COLUMNS, **options) + "\n" for line in lines
-        )
+        wrapper = textwrap.TextWrapper(COLUMNS, initial_indent="// ", subsequent_indent="//     ")
+        return "".join(wrapper.fill(ascii(line)[1:-1]) + "\n" for line in lines)
 
 
 def _meaning(error: ExecutionError) -> str:

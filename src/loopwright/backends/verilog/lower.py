@@ -16,10 +16,9 @@ from loopwright.dialects.base import MemoryAccess, constant_int
 from loopwright.dialects.loops import ForLoop
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Block, Operation, Value
-from loopwright.ir.diagnostics import ExecutionError, LoopwrightError
+from loopwright.ir.diagnostics import ExecutionError
 from loopwright.ir.linear import Linear
 from loopwright.ir.types import MemRefType, ScalarType
-from loopwright.syntax.attribute_printer import type_text
 from loopwright.transforms.annotations import SCRATCH
 from loopwright.transforms.canonicalize import canonicalize, fold_constants
 from loopwright.transforms.cse import cse
@@ -33,18 +32,10 @@ from .accesses import Placer, lower_access
 from .arithmetic import fold_ranges, reduce_strength
 from .checks import Checks
 from .memories import Memory, Ram, find_memories, memory_returned
+from .specialize import make_plain
+from .support import check_supported, no_circuit
 
 SEPARATE_RAMS = MemoryModel(disjoint_arguments=True)
-
-_ON_SCALARS = (
-    *(arith.Constant, arith.Elementwise, cf.Assert, affine.Apply, affine.Min, affine.Max),
-    *(affine.DelinearizeIndex, affine.LinearizeIndex, affine.For, affine.If, affine.Yield),
-    *(scf.For, scf.If, scf.While, scf.Condition, scf.Yield),
-)
-_ON_MEMREFS = (
-    *(memref.Load, memref.Store, affine.Load, affine.Store),
-    *(memref.Allocation, memref.GetGlobal, memref.View, func.Return),
-)
 
 
 class Lowered(NamedTuple):
@@ -56,10 +47,6 @@ class Lowered(NamedTuple):
     failures: dict[Operation, ExecutionError]
 
 
-def no_circuit(op: Operation, detail: str = "") -> LoopwrightError:
-    return LoopwrightError(f"there is no circuit for '{op.name}'{detail}", op.location)
-
-
 def holds_loops(op: Operation) -> bool:
     """Whether `op` is a loop, or has one inside."""
     return any(isinstance(inner, ForLoop | scf.While) for inner in op.walk())
@@ -67,8 +54,9 @@ def holds_loops(op: Operation) -> bool:
 
 def lower(function: func.Func) -> Lowered:
     """The function is changed in place, and is of no use to anything else afterwards."""
+    make_plain(function)
     canonicalize(function)
-    _check_supported(function)
+    check_supported(function)
     scalars = [value for value in function.body.arguments if isinstance(value.type, ScalarType)]
     by_root, checks = find_memories(function), Checks(function)
     results = list(_export_results(function, by_root))
@@ -85,19 +73,6 @@ def lower(function: func.Func) -> Lowered:
     reduce_strength(function)
     _straighten(function)
     return Lowered(function, scalars, results, memories, ordered, checks.failures)
-
-
-def _check_supported(function: func.Func) -> None:
-    for op in function.walk()[1:]:
-        if isinstance(op, func.Call):
-            raise no_circuit(op, f": @{op.callee} has no body, or one of several blocks")
-        if not isinstance(op, _ON_SCALARS + _ON_MEMREFS):
-            raise no_circuit(op)
-        for value in (*op.operands, *op.results):
-            if isinstance(value.type, MemRefType) and not isinstance(op, _ON_MEMREFS):
-                raise no_circuit(op, " on memrefs: which RAM is accessed must be fixed")
-            if not isinstance(value.type, ScalarType | MemRefType):
-                raise no_circuit(op, f" on {type_text(value.type)}")
 
 
 def _export_results(function: func.Func, memories: dict[Value, Memory]) -> Iterator[Memory | None]:
@@ -125,7 +100,7 @@ def _hoist_allocations(function: func.Func, memories: list[Memory]) -> list[Memo
     accesses, top = accesses_in(function), Builder(function.body, None, function.location)
     for memory in memories:
         type_ = MemRefType((memory.depth,), memory.element)
-        for bank in product(*(range(axis.banks) for axis in memory.axes)) if memory.depth else ():
+        for bank in product(*(axis.occupied for axis in memory.axes)):
             top.anchor = function.body.first
             if memory.is_external:
                 value = function.body.add_argument(type_)
@@ -133,9 +108,9 @@ def _hoist_allocations(function: func.Func, memories: list[Memory]) -> list[Memo
                 value = top.add(memref.Alloca.build(type_)).result
             memory.rams[bank] = Ram(memory, bank, value)
             value.name = memory.rams[bank].name
-        if isinstance(op := memory.value.op, memref.Allocation):
-            accesses += _clear(op, memory) if SCRATCH not in op.attributes else []
-            function.body.insert(op.detach(), function.body.first)
+        if isinstance(fresh := memory.value.op, memref.Allocation):
+            accesses += _clear(fresh, memory) if SCRATCH not in fresh.attributes else []
+            function.body.insert(fresh.detach(), function.body.first)
     return accesses
 
 

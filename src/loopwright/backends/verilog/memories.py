@@ -22,6 +22,8 @@ from loopwright.ir.linear import Linear
 from loopwright.ir.types import MemRefType, ScalarType
 from loopwright.transforms.loopschedule.hardware import BANK
 
+MAX_BANKS = 4096  # of one memory
+
 Kind = Literal["argument", "result", "local", "global"]
 
 
@@ -36,6 +38,11 @@ class Axis(NamedTuple):
     def rows(self) -> int:
         """The extent within a bank. The last banks may not use all of it."""
         return self.block or -(-self.extent // self.banks)
+
+    @property
+    def occupied(self) -> range:
+        """The banks that hold anything."""
+        return range(min(self.banks, self.extent))
 
     def indices(self, bank: int) -> slice:
         if self.block:
@@ -133,8 +140,7 @@ def _memory(name: str, kind: Kind, value: Value, op: Operation) -> Memory:
     if len(extents) < type_.rank:
         message = "a RAM needs a fixed size, but this one is known only when the function runs"
         raise LoopwrightError(message, op.location)
-    if not isinstance(type_.element, ScalarType):
-        raise LoopwrightError("a RAM can hold only integers and floats", op.location)
+    assert isinstance(type_.element, ScalarType)
     return Memory(name, kind, value, type_.element, list(map(Axis, extents)))
 
 
@@ -187,3 +193,7 @@ def _split(memory: Memory, view: memref.SubView) -> None:
         elif len(indices) < axis.extent and (axis.block or axis.banks == 1):
             block = max(len(indices), axis.block or 0)  # the last may be short
             memory.axes[number] = Axis(axis.extent, -(-axis.extent // block), block)
+    if prod(len(axis.occupied) for axis in memory.axes) > MAX_BANKS:
+        raise LoopwrightError(
+            f"this splits a memory into more than {MAX_BANKS} banks", view.location
+        )

@@ -143,7 +143,7 @@ class Port(NamedTuple):
 class Netlist:
     def __init__(self, name: str, reserved: Iterable[str]) -> None:
         self.names = Names()
-        self.fixed = {word: self.names.fresh(word) for word in reserved}
+        self._reserved = {word: self.names.fresh(word) for word in reserved}
         self.name = self.names.fresh(f"top_{name}" if name.lower().startswith("lw_") else name)
         self.ports: list[Port] = []
         self.sections: list[Section] = []
@@ -156,7 +156,7 @@ class Netlist:
 
     def port(self, kind: str, hint: str, width: int, comment: str = "") -> Signal:
         """`kind` is `input  wire`, `output wire` or `output reg `."""
-        signal = Signal(self.fixed.pop(hint, None) or self.names.fresh(hint), width)
+        signal = Signal(self._reserved.pop(hint, "") or self.names.fresh(hint), width)
         self.ports.append(Port(signal.name, width, is_input := kind.startswith("input")))
         self._header.append((f"{kind} {dimension(width)}{signal.name}", comment))
         self._signals += [signal] if is_input else []

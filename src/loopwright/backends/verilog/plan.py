@@ -25,8 +25,9 @@ from loopwright.transforms.loopschedule.straighten import COPY, close_loop
 
 from . import operators
 from .expressions import is_expression
-from .lower import Lowered, holds_loops, no_circuit
+from .lower import Lowered, holds_loops
 from .ranges import Ranges
+from .support import no_circuit
 
 
 class Step(NamedTuple):

@@ -176,23 +176,20 @@ def _same(operand: Range) -> Range:
     return operand
 
 
-_RULES: dict[str, Callable[..., Range]] = {
-    f"arith.{name}": rule
-    for names, rule in [
-        ("addi", _corners(add)),
-        ("subi", _corners(sub)),
-        ("muli", _corners(mul)),
-        ("shli", _corners(lshift)),
-        ("shrsi shrui", _corners(rshift)),
-        ("minsi minui", _corners(min)),
-        ("maxsi maxui", _corners(max)),
-        ("divsi divui", _quotient(integers.truncating_divide)),
-        ("floordivsi", _quotient(floordiv)),
-        ("ceildivsi ceildivui", _quotient(integers.ceiling_divide)),
-        ("remsi remui", _remainder),
-        ("andi", _masked),
-        ("ori xori", _bitwise),
-        ("extsi extui trunci index_cast index_castui", _same),
-    ]
-    for name in names.split()
-}
+_FAMILIES: list[tuple[str, Callable[..., Range]]] = [
+    ("addi", _corners(add)),
+    ("subi", _corners(sub)),
+    ("muli", _corners(mul)),
+    ("shli", _corners(lshift)),
+    ("shrsi shrui", _corners(rshift)),
+    ("minsi minui", _corners(min)),
+    ("maxsi maxui", _corners(max)),
+    ("divsi divui", _quotient(integers.truncating_divide)),
+    ("floordivsi", _quotient(floordiv)),
+    ("ceildivsi ceildivui", _quotient(integers.ceiling_divide)),
+    ("remsi remui", _remainder),
+    ("andi", _masked),
+    ("ori xori", _bitwise),
+    ("extsi extui trunci index_cast index_castui", _same),
+]
+_RULES = {f"arith.{name}": rule for names, rule in _FAMILIES for name in names.split()}

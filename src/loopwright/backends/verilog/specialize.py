@@ -23,6 +23,8 @@ from loopwright.transforms.canonicalize import canonicalize
 from loopwright.transforms.inline import inline_calls
 from loopwright.transforms.parallel import make_sequential
 
+from .support import check_supported
+
 Shape = tuple[int, ...]
 
 
@@ -32,11 +34,10 @@ def specialize(function: func.Func, sizes: Mapping[Value, Shape | int]) -> None:
     An integer argument stays an input, unless a buffer's size depends on it.
     """
     inline_calls(function)
-    make_sequential(function)
-    for op in reversed(function.walk()[1:]):
+    for op in function.walk():
         for proof in IN_BOUNDS, SCRATCH:  # ours hold, but these came with the input
             op.attributes.pop(proof, None)
-        _simplify(op)
+    make_plain(function)
     for argument, shape in sizes.items():
         if isinstance(shape, tuple):
             _fix_shape(argument, shape)
@@ -52,8 +53,16 @@ def specialize(function: func.Func, sizes: Mapping[Value, Shape | int]) -> None:
     for op in function.walk():
         if isinstance(op, memref.Copy):
             _expand_copy(op)
+    check_supported(function)
     types = types_of(function.body.arguments), types_of(function.body.terminator.operands)
     function.properties["function_type"] = TypeAttr(FunctionType(*map(tuple, types)))
+
+
+def make_plain(function: func.Func) -> None:
+    """Drop the ops that mean nothing in hardware, and write others as plainer ones."""
+    make_sequential(function)
+    for op in reversed(function.walk()[1:]):
+        _simplify(op)
 
 
 def _simplify(op: Operation) -> None:

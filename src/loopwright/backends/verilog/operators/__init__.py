@@ -2,7 +2,8 @@
 
 Every unit has a port `clk`, takes new operands in each cycle, and gives their results exactly its
 latency later. It has no enable and no reset. A float has `E` bits of exponent and `M` of fraction,
-and the parameters of a conversion's result begin with `TO_`.
+and the parameters of a conversion's result begin with `TO_`. Names in functions end in `_`, as no
+port of a design does: Verilator would take them to hide it.
 """
 
 from __future__ import annotations

@@ -20,12 +20,12 @@ module lw_float_sqrt #(
   wire [2*DIGITS-1:0] radicand = {a_2, {2*DIGITS-M-1{1'b0}}} >> !doubled[0];
 
   // The state is {root, remainder, radicand}. Appending a one to a root r adds 4r + 1 to its square.
-  function [STATE-1:0] next_digit(input [STATE-1:0] state);
-    reg [DIGITS+2:0] trial;
+  function [STATE-1:0] next_digit_(input [STATE-1:0] state_);
+    reg [DIGITS+2:0] trial_;
     begin
-      trial = state[2*DIGITS-2 +: DIGITS+3] - {1'b0, state[STATE-1 -: DIGITS], 2'b01};
-      next_digit = {state[STATE-2 -: DIGITS-1], !trial[DIGITS+2], state[3*DIGITS-2:0], 2'b0};
-      if (!trial[DIGITS+2]) next_digit[2*DIGITS +: DIGITS+1] = trial[DIGITS:0];
+      trial_ = state_[2*DIGITS-2 +: DIGITS+3] - {1'b0, state_[STATE-1 -: DIGITS], 2'b01};
+      next_digit_ = {state_[STATE-2 -: DIGITS-1], !trial_[DIGITS+2], state_[3*DIGITS-2:0], 2'b0};
+      if (!trial_[DIGITS+2]) next_digit_[2*DIGITS +: DIGITS+1] = trial_[DIGITS:0];
     end
   endfunction
 
@@ -37,7 +37,7 @@ module lw_float_sqrt #(
       if (k == 0) begin : first
         assign q = {{2*DIGITS+1{1'b0}}, radicand};
       end else begin : later
-        lw_cut #(STATE, LATENCY, STEPS, 2 + k) cut (clk, next_digit(next_digit(pair[k-1].q)), q);
+        lw_cut #(STATE, LATENCY, STEPS, 2 + k) cut (clk, next_digit_(next_digit_(pair[k-1].q)), q);
       end
     end
   endgenerate

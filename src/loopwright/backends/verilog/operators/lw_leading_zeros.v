@@ -10,18 +10,18 @@ module lw_leading_zeros #(
 );
   localparam OCTETS = (WIDTH + 7) / 8, TOP = 8 * OCTETS - 1;
 
-  function [COUNT-1:0] search(input [TOP:0] bits);
-    reg [7:0] octet;
-    integer   k;
+  function [COUNT-1:0] search_(input [TOP:0] bits_);
+    reg [7:0] octet_;
+    integer   k_;
     begin
-      {search, octet} = 0;
-      for (k = OCTETS - 1; k >= 0; k = k - 1)
-        if (k == OCTETS - 1 || bits[TOP - 8*k -: 8] != 0)
-          {search[COUNT-1:3], octet} = {k[COUNT-4:0], bits[TOP - 8*k -: 8]};
-      search[2:0] = octet[7] ? 0 : octet[6] ? 1 : octet[5] ? 2 : octet[4] ? 3
-                  : octet[3] ? 4 : octet[2] ? 5 : octet[1] ? 6 : octet[0] ? 7 : 0;
+      {search_, octet_} = 0;
+      for (k_ = OCTETS - 1; k_ >= 0; k_ = k_ - 1)
+        if (k_ == OCTETS - 1 || bits_[TOP - 8*k_ -: 8] != 0)
+          {search_[COUNT-1:3], octet_} = {k_[COUNT-4:0], bits_[TOP - 8*k_ -: 8]};
+      search_[2:0] = octet_[7] ? 0 : octet_[6] ? 1 : octet_[5] ? 2 : octet_[4] ? 3
+                  : octet_[3] ? 4 : octet_[2] ? 5 : octet_[1] ? 6 : octet_[0] ? 7 : 0;
     end
   endfunction
 
-  assign zeros = search({value, {8*OCTETS-WIDTH{1'b0}}});
+  assign zeros = search_({value, {8*OCTETS-WIDTH{1'b0}}});
 endmodule

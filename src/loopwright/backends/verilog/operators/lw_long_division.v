@@ -13,12 +13,12 @@ module lw_long_division #(
 
   // The state is {divisor, remainder, digits}. The dividend's digits leave at the top of the last
   // part as the quotient's enter at the bottom.
-  function [STATE-1:0] next_digit(input [STATE-1:0] state);
-    reg [WIDTH:0] trial;
+  function [STATE-1:0] next_digit_(input [STATE-1:0] state_);
+    reg [WIDTH:0] trial_;
     begin
-      trial = state[DIGITS-1 +: WIDTH+1] - {1'b0, state[STATE-1 -: WIDTH]};
-      next_digit = {state[STATE-1 -: WIDTH], state[WIDTH+DIGITS-2:0], !trial[WIDTH]};
-      if (!trial[WIDTH]) next_digit[DIGITS +: WIDTH] = trial[WIDTH-1:0];
+      trial_ = state_[DIGITS-1 +: WIDTH+1] - {1'b0, state_[STATE-1 -: WIDTH]};
+      next_digit_ = {state_[STATE-1 -: WIDTH], state_[WIDTH+DIGITS-2:0], !trial_[WIDTH]};
+      if (!trial_[WIDTH]) next_digit_[DIGITS +: WIDTH] = trial_[WIDTH-1:0];
     end
   endfunction
 
@@ -29,8 +29,8 @@ module lw_long_division #(
       if (k == 0) begin : first
         assign q = {divisor, dividend};
       end else begin : later
-        wire [STATE-1:0] once = next_digit(pair[k-1].q);
-        wire [STATE-1:0] twice = 2 * k <= DIGITS ? next_digit(once) : once;
+        wire [STATE-1:0] once = next_digit_(pair[k-1].q);
+        wire [STATE-1:0] twice = 2 * k <= DIGITS ? next_digit_(once) : once;
         lw_cut #(STATE, LATENCY, STEPS, FIRST + k - 1) cut (clk, twice, q);
       end
     end
