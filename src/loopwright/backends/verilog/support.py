@@ -1,4 +1,4 @@
-"""Which ops and types have a circuit. Whether there is a unit for an op is asked when it is planned."""
+"""Which ops and types have a circuit. Whether an op has a unit is asked when it is planned."""
 
 from __future__ import annotations
 
