@@ -14,7 +14,7 @@ from loopwright.report.functions import report_function
 from loopwright.report.nests import Setting
 from loopwright.report.sizes import Given
 from loopwright.targets.cpu import host_cpu
-from loopwright.transforms.schedule import replay
+from loopwright.transforms.schedule import Directive, replay
 
 from .prepared import COMPILING, Prepared
 
@@ -42,7 +42,11 @@ def _readable_records(prepared: Prepared) -> list[FunctionRecord]:
     """
     nests = (nest for record in prepared.records() for nest in record.nests)
     outcomes = {(nest.name, nest.location): nest for nest in nests}
-    records = compile_module(prepared.input(), replace(prepared.options(), only_plans=True))
+    options = prepared.options()
+    rest = [Directive.OPTIMIZE] if prepared.recipe.optimize else []
+    schedules = {record.function.symbol: rest for record in prepared.records()}
+    options = replace(options, schedules={**schedules, **options.schedules})
+    records = compile_module(prepared.input(), options, is_trial=True)
     for nest in (nest for record in records for nest in record.nests):
         if not (nest.before and nest.steps and (real := outcomes.get((nest.name, nest.location)))):
             continue

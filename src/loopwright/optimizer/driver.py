@@ -61,7 +61,6 @@ class Options:
     # By the function's name. One that has no schedule is left to the optimizer.
     schedules: Mapping[str, Sequence[Step | Directive]] = field(default_factory=dict)
     fpga: Fpga | None = None  # if given, `optimize` designs for it instead of for a CPU
-    only_plans: bool = False  # if so no loops are generated, and the ops of each nest stay readable
 
 
 def optimize(module: Operation, options: Options) -> list[Diagnostic]:
@@ -158,7 +157,7 @@ class _Compilation:
         while pending:
             record.nests.append(self._compile_next(pending, agenda))
         agenda.require_done(record.nests)
-        if self.is_trial or (self.options and self.options.only_plans):
+        if self.is_trial:
             return record
         legalize(function)
         if self.options:
@@ -228,8 +227,6 @@ class _Compilation:
                     record.steps += chosen.steps
         if not record.steps:
             record.leave_alone(cause)
-        elif self.options and self.options.only_plans:
-            return
         elif not self.is_trial:
             _generate(record, by_hand)
         elif record.after and record.steps[-1] is agenda.last:

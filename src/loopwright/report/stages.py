@@ -55,5 +55,5 @@ def _limits(task: Task, bound: Bound | None) -> bool:
 
 
 def _shared_name(names: Sequence[str]) -> str:
-    name = commonprefix(names).rstrip(" %_") if len(set(names)) > 1 else names[0]
+    name = commonprefix(names).rstrip(" %_")  # noqa: RUF071  (these are no paths)
     return name if len(names) == 1 else f"{name} \N{MULTIPLICATION SIGN}{len(names)}"
