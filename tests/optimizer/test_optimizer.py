@@ -36,7 +36,7 @@ CONTRACTIONS = {
         "a k l, l k b -> a b", {"a": 14, "b": 9, "k": 5, "l": 4}, in_iter_args=True
     ),
     "convolution": Einsum(
-        "f c r s, c y+r x+s -> f y x", {"f": 13, "y": 3, "x": 9, "c": 3, "r": 2, "s": 3}, "f32"
+        "f c r s, c y+r x+s -> f y x", {"f": 13, "y": 3, "x": 9, "c": 9, "r": 2, "s": 3}, "f32"
     ),
     "FIR": Einsum("k, i+k -> i", {"i": 75, "k": 19}, "f32"),
 }

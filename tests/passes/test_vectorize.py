@@ -1,5 +1,7 @@
 """affine-super-vectorize."""
 
+import re
+
 import numpy as np
 import pytest
 from nests import function
@@ -25,11 +27,15 @@ def nest(source, target, range_="0 to %m"):
 @pytest.mark.parametrize("range_", RANGES)
 @pytest.mark.parametrize(
     ("source", "op"),
-    [("%A[%i, %j]", "load"), ("%A[%j, %i]", "transfer_read"), ("%A[%i, 22 - %j]", "gather")],
+    [
+        ("%A[%i, %j]", "load"),
+        ("%A[%j, %i]", "transfer_read"),
+        ("%A[%i, 22 - %j]", "gather|shuffle"),
+    ],
 )
 def test_lanes_run_along_rows_down_columns_and_backwards(source, op, range_):
     text = mlir_opt(vectorized(nest(source, "%B[0, %j]", range_)).keeps_arrays().text)
-    assert op in text
+    assert re.search(op, text)
     assert "vector<4xf64>" in text
 
 

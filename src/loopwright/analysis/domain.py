@@ -160,7 +160,13 @@ class Domain:
 
     def inequalities(self) -> list[Linear]:
         """Forms that are never negative in the domain, and bound it as well as forms can."""
-        hull = self.points.coalesce().remove_divs().simple_hull().remove_redundancies()
+        hull = (
+            self.points.detect_equalities()
+            .coalesce()
+            .remove_divs()
+            .simple_hull()
+            .remove_redundancies()
+        )
         forms = []
         for constraint in hull.get_constraints():
             form = Linear.of(constraint.get_constant_val().to_python())

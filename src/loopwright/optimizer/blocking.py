@@ -35,13 +35,20 @@ def block_contractions(plan: Plan) -> None:
     free = [loop for loop in plan.innermost_loops() if not plan.is_in_lanes(loop)]
     groups = [group for loop in free for group in _groups(plan, loop)]
     for group in groups:
-        with plan.attempt():
-            blocking = _best(plan, group)
-            if blocking and blocking.contraction.is_clipped(column := blocking.contraction.column):
-                plan.apply(trim, plan.path(group[0])[column].name)
-                blocking = _best(plan, group)
-            if blocking:
-                _Blocker(plan, group, blocking).run()
+        top = 0  # if a loop will not join in, as one over time steps, we try within it
+        while (blocking := _best(plan, group, top)) and not _block(plan, group, blocking, top):
+            top = blocking.contraction.top + 1
+
+
+def _block(plan: Plan, group: Sequence[str], blocking: Blocking, top: int) -> bool:
+    with plan.attempt():
+        column = blocking.contraction.column
+        if blocking.contraction.is_clipped(column):
+            plan.apply(trim, plan.path(group[0])[column].name)
+            blocking = _best(plan, group, top) or blocking
+        _Blocker(plan, group, blocking).run()
+        return True
+    return False
 
 
 def blockings_in(plan: Plan, loop: Loop) -> Iterator[Blocking]:
@@ -50,9 +57,9 @@ def blockings_in(plan: Plan, loop: Loop) -> Iterator[Blocking]:
     return filter(None, (_best(plan, group) for each in inner for group in _groups(plan, each)))
 
 
-def _best(plan: Plan, statements: Sequence[str]) -> Blocking | None:
+def _best(plan: Plan, statements: Sequence[str], top: int = 0) -> Blocking | None:
     group = [plan.leaf(name) for name in statements]
-    return best_blocking(group, plan.nest.path(group[0]), plan.cpu)
+    return best_blocking(group, plan.nest.path(group[0]), plan.cpu, top)
 
 
 def _groups(plan: Plan, loop: Loop) -> list[list[str]]:

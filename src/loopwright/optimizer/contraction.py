@@ -90,14 +90,16 @@ class Blocking:
     packs_columns: bool
 
 
-def best_blocking(group: Sequence[Leaf], loops: Sequence[Loop], cpu: Cpu) -> Blocking | None:
-    """The fastest way to run statements that stand in `loops` as a contraction, if they are one."""
-    ways = (found for found in _contractions(tuple(group)) if loops[found.column].step == 1)
+def best_blocking(
+    group: Sequence[Leaf], loops: Sequence[Loop], cpu: Cpu, top: int
+) -> Blocking | None:
+    """The fastest way to run statements as a contraction over `loops[top:]`, if they are one."""
+    ways = (found for found in _contractions(tuple(group), top) if loops[found.column].step == 1)
     blockings = (blocking for found in ways for blocking in _blockings(found, cpu))
     return min(blockings, key=lambda blocking: blocking.cycles, default=None)
 
 
-def _contractions(group: tuple[Leaf, ...]) -> Iterator[Contraction]:
+def _contractions(group: tuple[Leaf, ...], top: int) -> Iterator[Contraction]:
     """Each way to see statements of one loop as a contraction."""
     first = group[0]
     if not all(cost.has_vector_form(op) for leaf in group for op in cost.operations(leaf)):
@@ -105,7 +107,7 @@ def _contractions(group: tuple[Leaf, ...]) -> Iterator[Contraction]:
     if any(leaf.domain is not first.domain for leaf in group):
         return
     tiles = [depth for depth in range(len(first.times)) if first.iterator(depth) is None]
-    band = range(max(tiles, default=-1) + 1, len(first.times))
+    band = range(max([top - 1, *tiles]) + 1, len(first.times))
     walks = {d: {a: w for leaf in group for a, w in cost.walks(leaf, d).items()} for d in band}
     accesses = {
         (access.buffer, access.coordinates, access.is_write): access

@@ -146,6 +146,8 @@ def _wants_blocking(plan: Plan, loop: Loop) -> bool:
     """Whether rows could share what they load, or a sum runs down the columns of a large array."""
     for blocking in blockings_in(plan, loop):
         found = blocking.contraction
+        if found.reductions[-1] < plan.nest.depth(loop):
+            continue
         steps = prod(map(found.trips, found.reductions))
         moving = [
             load
@@ -159,9 +161,16 @@ def _wants_blocking(plan: Plan, loop: Loop) -> bool:
             for load in loads
             for depth in found.reductions
         )
-        if shares or (streams and found.block_bytes > plan.cpu.l1):
+        is_read_once = not _revisits(loop, found)
+        if shares or (streams and is_read_once and found.block_bytes > plan.cpu.l1):
             return True
     return False
+
+
+def _revisits(loop: Loop, found: Contraction) -> bool:
+    """Whether another inner loop walks the same columns, and would find them still cached."""
+    own = {access.buffer for access in found.column_loads + found.streamed_loads}
+    return any(a.buffer in own for leaf, a in _hot_accesses(loop) if leaf not in found.group)
 
 
 def _rows_wait(plan: Plan, found: Contraction) -> bool:
@@ -186,7 +195,10 @@ def _vectorize(plan: Plan, loop: Loop) -> None:
                 plan.apply(unroll, inner.name)
             plan.apply(vectorize, loop.name, min(lanes, _whole(trips)))
             return
-    vectors = min(room, MAX_VECTORS if cost.known_trips(group[0], depth) else MAX_VECTORS // 2)
+    is_fixed = cost.known_trips(group[0], depth) and not any(
+        cost.bounds_depend(group[0], depth, outer) for outer in range(depth)
+    )
+    vectors = min(room, MAX_VECTORS if is_fixed else MAX_VECTORS // 2)  # the last may be half idle
     width = min(vectors * lanes, _whole(trips))
     plan.apply(vectorize, loop.name, width)
     # If the loop is short, its neighbours fill the registers that are left.
