@@ -172,6 +172,42 @@ def test_an_integer_division_by_zero_raises_at_its_line(zero):
         ratio(1, zero)
 
 
+@pytest.mark.parametrize(
+    ("step", "most"),
+    [
+        ("x *= i", 20),
+        ("x, y = y, x + y", 90),
+        ("x = x << 1 | 1", 62),
+        ("x = (x * 1_000_003 + 1) % (2**61 - 1)", 3),
+        ("y = x = (x + 1) ** 2 if i % 2 else x", 10),
+    ],
+)
+def test_an_int_that_outgrows_64_bits_round_a_loop_raises(step, most):
+    text = f"def f(n):\n  x = y = 1\n  for i in range(1, n + 1):\n    {step}\n  return x, y\n"
+    agrees(f := lw.jit(define(text)), most)
+    with pytest.raises(OverflowError, match="more than 64 bits"):
+        f(most + 1)
+
+
+@pytest.mark.parametrize("text", ["3 ** n", "1 << n"])
+def test_a_power_beyond_64_bits_raises(text):
+    agrees(f := lw.jit(define(f"f = lambda n: {text}")), 39)
+    with pytest.raises(OverflowError, match="more than 64 bits"):
+        f(63)
+
+
+def test_an_int_may_overflow_where_that_is_masked_off_or_does_not_run():
+    def f(n):
+        x = y = z = 1
+        for _ in range(n):
+            x = (x * 6364136223846793005 + 1442695040888963407) % 2**48
+            y = (y * y ^ x) & (2**63 - 1)
+            z = z * 2**40 if z < 100 else z // 3
+        return x, y, z
+
+    agrees(f, 100)
+
+
 def test_a_constant_that_does_not_fit_raises_as_in_numpy():
     with pytest.raises(OverflowError, match="300"):
         lw.jit(lambda a: a[0] + 300)(np.zeros(1, np.uint8))

@@ -158,6 +158,22 @@ def test_an_array_made_in_each_iteration_starts_as_zeros_and_does_not_stop_the_o
     assert ".pack(" in str(product.schedule)
 
 
+def test_rows_unpack_and_are_filled_and_lists_stand_for_tuples():
+    @lw.jit
+    def f(points):
+        out = np.ones([len(points), 2])
+        for i, (x, y, z) in enumerate(points):
+            out[i, :] = x * y - z
+            for k in [1, 2]:
+                out[i, 0] += k in [2, 3]
+        points[:] = 7
+        return out
+
+    agrees(f, np.arange(12).reshape(4, 3))
+    with pytest.raises(ValueError, match="length is not 3"):
+        f(np.arange(12).reshape(3, 4))
+
+
 def test_an_argument_that_is_returned_is_the_same_object():
     assert lw.jit(lambda a: (1, a))(RAMP)[1] is RAMP
 

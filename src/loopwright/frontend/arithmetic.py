@@ -19,7 +19,7 @@ from loopwright.dialects.base import constant_int
 from loopwright.ir.core import Value
 from loopwright.ir.types import I1, I64, IntegerType
 
-from .code import Code, is_natural
+from .code import Code, Growth, is_natural
 from .items import (
     BOOL,
     FLOAT,
@@ -58,6 +58,7 @@ OPERATORS: dict[type[ast.AST], tuple[Callable[..., Any], np.ufunc]] = {
     ast.Gt: (operator.gt, np.greater),
     ast.GtE: (operator.ge, np.greater_equal),
 }
+_MAY_OVERFLOW = (np.add, np.subtract, np.multiply, np.left_shift, np.power)
 _KEEP_BOOLS = (np.bitwise_and, np.bitwise_or, np.bitwise_xor)
 _KEEP_NATURALS: dict[np.ufunc, Callable[[list[bool]], bool]] = {  # given which operands are
     **dict.fromkeys((np.add, np.multiply, np.floor_divide, np.right_shift), all),
@@ -65,6 +66,7 @@ _KEEP_NATURALS: dict[np.ufunc, Callable[[list[bool]], bool]] = {  # given which 
     np.remainder: operator.itemgetter(1),
     np.absolute: lambda are_natural: True,
 }
+MIN_MASKING_MODULUS = 1 << 16  # a smaller one is likelier to be in a subscript, and so affine
 MAX_FOLDED_EXPONENT = 4096  # Python would take any time over a larger power or shift
 
 
@@ -101,7 +103,11 @@ def _python_result(code: Code, ufunc: np.ufunc, *items: Item) -> Scalar:
         return Scalar(BOOL, _compare(code, COMPARISONS[ufunc], kind, *items))
     is_kept = kind == INT and ufunc in _KEEP_NATURALS
     stays_natural = is_kept and _KEEP_NATURALS[ufunc](list(map(is_natural, items)))
-    return Scalar(kind, _compute(code, ufunc, kind, items), stays_natural)
+    value = _compute(code, ufunc, kind, items)
+    if kind == INT and ufunc in _MAY_OVERFLOW and value.op:
+        operands = [code.convert(item, INT) for item in items]
+        code.growths.setdefault(value.op, Growth(ufunc.__name__, operands, []))
+    return Scalar(kind, value, stays_natural)
 
 
 def apply(code: Code, ufunc: np.ufunc, *items: Item) -> Scalar:
@@ -193,6 +199,8 @@ def _logical(name: str) -> Rule:
 
 
 def _floor_remainder(code: Code, kind: Number, a: Value, b: Value) -> Value:
+    if (modulus := constant_int(b) or 0) >= MIN_MASKING_MODULUS and modulus.bit_count() == 1:
+        return code.op("andi", a, code.constant(modulus - 1, a.type))
     return code.op("subi", a, code.op("muli", code.op("floordivsi", a, b), b))
 
 

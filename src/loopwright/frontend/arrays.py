@@ -13,7 +13,7 @@ from loopwright.ir.types import INDEX
 
 from .arithmetic import operate
 from .code import Code, is_natural
-from .items import Array, Item, Scalar, Unsupported
+from .items import Array, Item, Scalar, Unsupported, require_number
 
 NO_SLICES = "slices of arrays are not supported; loop over the range, or slice outside the function"
 
@@ -34,10 +34,20 @@ def read(code: Code, array: Array, subscript: Item) -> Scalar | Array:
 
 
 def write(code: Code, array: Array, subscript: Item, item: Item) -> None:
-    indices = _indices(code, array, subscript)
-    if len(indices) < array.kind.rank:
-        raise Unsupported("cannot assign to a whole row; loop over its elements")
-    code.store(item, array, indices)
+    """Where subscripts are left out, or are `:` at the end, a number goes into every element."""
+    items = list(subscript) if isinstance(subscript, tuple) else [subscript]
+    while 0 < len(items) <= len(array.shape) and isinstance(last := items[-1], slice):
+        if last != slice(None):
+            raise Unsupported(NO_SLICES)
+        items.pop()
+    require_number(item)
+    fill(code, replace(array, row=_indices(code, array, tuple(items))), lambda indices: item)
+
+
+def unpack(code: Code, array: Array, count: int) -> tuple[Item, ...]:
+    is_right = operate(code, ast.Eq, array.shape[0], count)
+    code.require(is_right, ValueError, f"cannot unpack an array whose length is not {count}")
+    return tuple(read(code, array, position) for position in range(count))
 
 
 def _indices(code: Code, array: Array, subscript: Item) -> tuple[Value, ...]:

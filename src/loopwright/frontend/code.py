@@ -6,6 +6,7 @@ from collections import ChainMap
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial, reduce
+from typing import NamedTuple
 
 from loopwright.dialects import arith, func, memref
 from loopwright.dialects.registry import find_dialect
@@ -32,11 +33,20 @@ from .items import (
 MAX_OPS = 200_000  # calls are inlined, so a short text can ask for any number
 
 
+class Growth(NamedTuple):
+    """An operation on Python's ints that may overflow. See `overflow.py`."""
+
+    name: str  # of its ufunc
+    operands: list[Value]
+    only_if: list[tuple[Value, Value]]  # it came from branches, taken if these are equal
+
+
 class Code:
     def __init__(self, entry: Block, location: Location) -> None:
         self.entry = self.block = entry
         self.location = location
         self.externals: dict[str, func.Func] = {}
+        self.growths: dict[Operation, Growth] = {}
         self.new_arrays: list[Array] = []
         self._count = 0
         self._constants: dict[Hashable, Value] = {}

@@ -84,7 +84,7 @@ class Expressions:
                 case ast.Name(name):
                     return self.variable(name)
                 case ast.Tuple(parts):
-                    return tuple(self._spread(parts))
+                    return tuple(self._spread(parts, self.evaluate))
                 case ast.UnaryOp(ast.Not(), operand):
                     return self._negation(self.test(operand))
                 case ast.UnaryOp(operator, operand):
@@ -109,6 +109,14 @@ class Expressions:
                 case ast.Call():
                     return self._call(node)
             raise unsupported(node)
+
+    def evaluate_parts(self, node: ast.expr) -> Item:
+        """Where only its parts are read, a list that is written out is as good as a tuple."""
+        return (
+            tuple(self._spread(node.elts, self.evaluate))
+            if isinstance(node, ast.List)
+            else self.evaluate(node)
+        )
 
     def test(self, node: ast.expr) -> Scalar | bool:
         """Only the truth of an expression, for which its parts need no common type."""
@@ -179,7 +187,8 @@ class Expressions:
         return choose(self.code, first, *paths)
 
     def _chain(self, left: Item, relations: list[ast.cmpop], rights: list[ast.expr]) -> Item:
-        right = self.evaluate(rights[0])
+        is_search = isinstance(relations[0], ast.In | ast.NotIn)
+        right = (self.evaluate_parts if is_search else self.evaluate)(rights[0])
         holds = self._relate(relations[0], left, right)
         if len(relations) == 1:
             return holds
@@ -228,11 +237,11 @@ class Expressions:
             raise Unsupported(arrays.NO_SLICES)
         return slice(*parts)
 
-    def _spread(self, nodes: Sequence[ast.expr]) -> list[Item]:
+    def _spread(self, nodes: Sequence[ast.expr], read: Callable[[ast.expr], Item]) -> list[Item]:
         items: list[Item] = []
         for node in nodes:
             if not isinstance(node, ast.Starred):
-                items.append(self.evaluate(node))
+                items.append(read(node))
             elif isinstance(parts := self.evaluate(node.value), tuple):
                 items += parts
             else:
@@ -240,11 +249,13 @@ class Expressions:
         return items
 
     def _call(self, node: ast.Call) -> Item:
-        function, items = self.evaluate(node.func), self._spread(node.args)
+        function = self.evaluate(node.func)
+        callee = getattr(function, "definition", None)
+        items = self._spread(node.args, self.evaluate if callee else self.evaluate_parts)
         if not all(keyword.arg for keyword in node.keywords):
             raise Unsupported("**keywords are not supported; name each argument")
         keywords = {each.arg or "": self.evaluate(each.value) for each in node.keywords}
-        if isinstance(callee := getattr(function, "definition", None), Definition):
+        if isinstance(callee, Definition):
             return self.program.inline(callee, items, keywords)
         if isinstance(function, Hashable) and (stand_in := STAND_INS.get(function)):
             return self.program.inline(StandIn(stand_in, self.code.location), items, keywords)

@@ -9,7 +9,7 @@ from loopwright.dialects import memref, scf
 from loopwright.dialects.base import is_speculatable
 from loopwright.dialects.math import CALLS
 from loopwright.ir.core import Block, Value
-from loopwright.ir.types import INDEX, MemRefType, Type
+from loopwright.ir.types import I1, INDEX, MemRefType, Type
 
 from .code import Code
 from .items import (
@@ -134,8 +134,10 @@ def branch(code: Code, test: Item, *paths: Callable[[], Variables]) -> Variables
             yielded.append(flatten(code, end, kinds))
     types = types_for(kinds)
     if all(map(_is_cheap, blocks)) and not any(isinstance(each, MemRefType) for each in types):
-        for op in *blocks[0], *blocks[1]:
-            code.add(op)
+        for block, outcome in zip(blocks, (1, 0), strict=True):
+            for op in block:
+                if growth := code.growths.get(code.add(op)):
+                    growth.only_if.append((truth.value, code.constant(outcome, I1)))
         values = [code.select(truth.value, *pair) for pair in zip(*yielded, strict=True)]
         return same | unflatten(code, iter(values), kinds)
     choice = code.add(scf.If.build(truth.value, types, bool(types or blocks[1].first)))

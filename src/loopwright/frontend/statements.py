@@ -85,6 +85,8 @@ class Statements(Expressions):
                         give_name(item.value, name)
                     self.variables |= {name: item, bound_flag(name): True}
                 case ast.Tuple(parts) | ast.List(parts):
+                    if isinstance(item, Array) and item.shape:
+                        item = arrays.unpack(self.code, item, len(parts))
                     if not (isinstance(item, tuple) and len(item) == len(parts)):
                         found = describe(kind_of(item))
                         raise Unsupported(f"cannot unpack {found} into {len(parts)} variables")
@@ -154,7 +156,9 @@ class Statements(Expressions):
 
     def _loop(self, node: Loop, live: set[str]) -> None:
         """What a loop carries depends on what its body makes of it: try until the two agree."""
-        walk = sequences.walk(self.code, self.evaluate(node.iterable)) if node.iterable else None
+        walk = (
+            sequences.walk(self.code, self.evaluate_parts(node.iterable)) if node.iterable else None
+        )
         live = live | self._liveness.around(node)
         before = self.variables
         initial = self._current(self._changing(assigned(node), live))

@@ -32,6 +32,7 @@ from .items import (
 )
 from .lifetimes import free_arrays
 from .merging import RESULT, flatten, unflatten
+from .overflow import check_growth
 from .scratch import reuse_arrays
 from .source import Capture, Definition
 from .statements import Statements
@@ -94,6 +95,7 @@ class _Program:
             self.code.add(func.Return.build(values))
         inputs, outputs = ((*(v.type for v in vs),) for vs in (function.body.arguments, values))
         function.properties["function_type"] = TypeAttr(FunctionType(inputs, outputs))
+        check_growth(self.code)
         reuse_arrays(self.code)
         free_arrays(self.code)
         module = builtin.Module.create(regions=[Region([Block()])])
