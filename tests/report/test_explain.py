@@ -283,3 +283,16 @@ def test_a_design_that_fills_its_multipliers_is_not_called_slow(explain):
     assert "fast All 4 units for mulf are busy in every cycle." in text
     assert "mulf f32 4" in text
     assert "unrolled" in text.lower()
+
+
+def test_a_step_that_came_to_nothing_is_not_claimed(explain):
+    type_ = "memref<999xvector<4xf32>>"
+    text = explain(f"""func.func @f(%A: {type_}, %B: {type_}) {{
+      affine.for %i = 0 to 999 {{
+        %a = affine.load %A[%i] : {type_}
+        affine.store %a, %B[%i] : {type_}
+      }}
+      return
+    }}""")
+    assert "cannot vectorize i: the result of 'affine.load' does not fit in a lane" in text
+    assert "in vectors" not in text

@@ -177,4 +177,4 @@ def test_the_text_fits_the_terminal(width):
     Console(file=stream, width=width, color_system=None).print(diagonal.explain())
     lines = stream.getvalue().splitlines()
     assert max(map(len, lines)) <= width
-    assert any("Source" in line and "After" in line for line in lines) == (width == 200)
+    assert any("Source" in line and "Before" in line for line in lines) == (width == 200)

@@ -111,12 +111,13 @@ def anatomy(record: NestRecord) -> list[Shelf]:
     before, after = record.before, record.after
     if not (before and after):
         return [shelf([_source(record)])]
-    if record.steps:
-        trees = shelf(
-            [_source(record), Panel("Before", tree_of(before))], [Panel("After", tree_of(after))]
-        )
+    source, old = _source(record), tree_of(before)
+    if not record.steps:
+        trees = shelf([source], [Panel("Before and after", old)])
+    elif len((new := tree_of(after)).rows) > 2 * len(old.rows):  # to even out the columns
+        trees = shelf([source, Panel("Before", old)], [Panel("After", new)])
     else:
-        trees = shelf([_source(record)], [Panel("Before and after", tree_of(before))])
+        trees = shelf([source], [Panel("Before", old), Panel("After", new)])
     table = verdicts(record, before, after)
     return [
         trees,
