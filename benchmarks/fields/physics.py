@@ -190,3 +190,15 @@ def sparse_times_dense(starts, columns, values, b, out):
         for j in range(width):
             for p in range(starts[i], starts[i + 1]):
                 out[i, j] += values[p] * b[columns[p], j]
+
+
+@case(lambda n=700: (np.eye(n) * n + 1,))
+def outer_product_cholesky(a):
+    n = a.shape[0]
+    for k in range(n):
+        a[k, k] = math.sqrt(a[k, k])
+        for i in range(k + 1, n):
+            a[i, k] /= a[k, k]
+        for j in range(k + 1, n):
+            for i in range(j, n):
+                a[i, j] -= a[i, k] * a[j, k]

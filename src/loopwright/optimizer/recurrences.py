@@ -41,24 +41,43 @@ def block_recurrences(plan: Plan) -> None:
         top = top.body[0]
 
 
+def _sum_level(plan: Plan, top: Loop, leaf: Leaf) -> int | None:
+    """The depth of the innermost loop all through which a statement updates one element."""
+    for depth in reversed(range(plan.nest.depth(top), len(leaf.times))):
+        if all(walk is Walk.STAYS for a, walk in cost.walks(leaf, depth).items() if a.is_write):
+            return depth
+    return None
+
+
+def _other_levels(plan: Plan, top: Loop, leaf: Leaf) -> list[int]:
+    level = _sum_level(plan, top, leaf)
+    return [depth for depth in range(plan.nest.depth(top), len(leaf.times)) if depth != level]
+
+
 def _is_recurrent_sum(plan: Plan, top: Loop, leaf: Leaf) -> bool:
-    """Whether the innermost loop is a sum, of a length that varies, over what the nest computes."""
-    depth, inner = plan.nest.depth(top), len(leaf.times) - 1
-    walks = cost.walks(leaf, inner)
-    if inner == depth or any(walk is not Walk.STAYS for a, walk in walks.items() if a.is_write):
+    """Whether the statement is a sum, of a length that varies, over what the nest computes."""
+    level, others = _sum_level(plan, top, leaf), _other_levels(plan, top, leaf)
+    if level is None or not any(cost.bounds_depend(leaf, level, other) for other in others):
         return False
-    if not any(cost.bounds_depend(leaf, inner, outer) for outer in range(depth, inner)):
-        return False
-    incoming = local_dependences(plan.nest, dependences(plan.nest, leaves(top), [leaf]), depth)
+    # An elimination, which updates a whole matrix at each step, has its sum outermost.
+    is_elimination = level < others[-1]
+    walks, written = (
+        cost.walks(leaf, level),
+        {a.buffer for a in leaf.statement.accesses if a.is_write},
+    )
+    incoming = dependences(plan.nest, leaves(top), [leaf])
     return any(
-        each.kind == "flow" and walks[each.target_access] is not Walk.STAYS for each in incoming
+        each.kind == "flow"
+        and walks[each.target_access] is not Walk.STAYS
+        and (not is_elimination or (len(others) == 2 and each.target_access.buffer in written))
+        for each in local_dependences(plan.nest, incoming, plan.nest.depth(top))
     )
 
 
 def _tile_sizes(plan: Plan, top: Loop, sums: list[Leaf]) -> list[int] | None:
-    """For the axes along which the loops from `top` to the sums run, if those are the last ones."""
+    """For the axes along which the other loops around the sums run, if those are the last ones."""
     leaf, elements = sums[0], owned_elements(top) or {}
-    levels = range(plan.nest.depth(top), len(leaf.times) - 1)
+    levels = _other_levels(plan, top, leaf)
     element = elements[leaf][-len(levels) :]
     if len(levels) > 2 or len(element) < len(levels):
         return None
@@ -68,13 +87,16 @@ def _tile_sizes(plan: Plan, top: Loop, sums: list[Leaf]) -> list[int] | None:
         return None
     if len(levels) == 1:
         return [CHAINS * directions[0]]
-    is_cut_twice = all(cost.bounds_depend(leaf, levels[-1] + 1, level) for level in levels)
+    summed = _sum_level(plan, top, leaf) or 0
+    is_cut_twice = all(cost.bounds_depend(leaf, summed, level) for level in levels)
     rows = ROW_GROUP * max(2, isqrt(extent) // (12 if is_cut_twice else 5))
     return [rows * directions[0], COLUMNS * directions[1]]
 
 
 def _block(plan: Plan, top: Loop, sums: list[str], sizes: list[int]) -> None:
+    levels = [(_sum_level(plan, top, plan.leaf(name)) or 0) + len(sizes) for name in sums]
+    inside = plan.nest.depth(top) + len(sizes)
     plan.apply(tile_elements, top.name, sizes)
-    for statement in sums:
-        plan.apply(separate, plan.path(statement)[-1].name)
-        plan.isolate([statement], plan.nest.depth(plan.nest.loop(f"{top.name}.tile0")) + len(sizes))
+    for statement, level in zip(sums, levels, strict=True):
+        plan.apply(separate, plan.path(statement)[level].name)
+        plan.isolate([statement], inside)

@@ -12,7 +12,7 @@ from functools import cache
 from itertools import chain, product
 
 from loopwright.analysis.domain import SET, Domain
-from loopwright.analysis.nest import Leaf, Loop, Nest, Node, leaves, map_leaves
+from loopwright.analysis.nest import Leaf, Loop, Nest, Node, leaves, map_leaves, statements
 from loopwright.ir.linear import Constraint, Linear
 
 from .refusal import Refusal, ScheduleError
@@ -20,18 +20,18 @@ from .reorder import check_reorder
 
 
 def separate(nest: Nest, loop: str) -> Nest:
-    """Split off the part of a loop's range that is the same all over the tile around it.
+    """Split off the part of a loop's range that is the same all over a tile.
 
     for i.inner in range(4):           for i.inner in range(4):
         for k in range(i, n):    ->        for k.head in range(i, 4 * i.outer + 3): ...
             ...                            for k in range(4 * i.outer + 3, n): ...
     """
-    path = nest.path(nest.loop(loop))
-    depth = len(path)
+    depth = nest.depth(nest.loop(loop))
 
     def cuts(leaf: Leaf) -> Iterator[Linear]:
         ticks, times = leaf.outline.ticks, leaf.timetable
-        sizes = {d: n for d in range(depth) if (n := path[d].tile_size) and leaf.iterator(d)}
+        tiles = (each.tile_size for each in nest.path(leaf))
+        sizes = {d: n for d, n in enumerate(tiles) if n and d != depth and leaf.iterator(d)}
         # One bound can imply another through a second loop, as k < j < i does k < i.
         views = [times.points.eliminate(SET, d, 1) for d in sizes if len(sizes) > 1]
         implied = (times.restricted(view).inequalities() for view in views)
@@ -41,8 +41,9 @@ def separate(nest: Nest, loop: str) -> Nest:
                 for d, size in sizes.items()
                 if ticks[d] in bound.terms
             }
-            if corner and not any(tick in bound.terms for tick in ticks[depth + 1 :]):
-                yield bound.substitute(corner)
+            cut = bound.substitute(corner)
+            if corner and not any(tick in cut.terms for tick in ticks[depth + 1 :]):
+                yield cut
 
     return _cut(nest, loop, cuts, f"separate {loop}")
 
@@ -108,41 +109,51 @@ def _cut(nest: Nest, loop: str, cuts: Callable[[Leaf], Iterator[Linear]], action
     """The middle part is where no cut is negative. Cuts are forms over a leaf's ticks."""
     old = nest.loop(loop)
     depth, names = nest.depth(old), nest.names()
-    starts, ends = list[Constraint](), list[Constraint]()
-    for leaf in leaves(old):
-        for cut in cuts(leaf):
-            if slope := cut.terms.get(leaf.outline.ticks[depth]):
-                (starts if slope > 0 else ends).append(Constraint(leaf.at_times(cut)))
+    ticks = [Linear.of(tick) for tick in leaves(old)[0].outline.ticks[: depth + 1]]
+    (own,) = ticks[depth].values()
+    found = {
+        cut.substitute(dict(zip(leaf.outline.ticks, ticks, strict=False))): None
+        for leaf in leaves(old)
+        for cut in cuts(leaf)
+        if leaf.outline.ticks[depth] in cut.terms
+    }
 
     @cache
-    def parts(domain: Domain) -> tuple[Domain, Domain, Domain]:
+    def parts(domain: Domain, times: tuple[Linear, ...]) -> tuple[Domain, Domain, Domain]:
+        at_times = {tick.as_term: time for tick, time in zip(ticks, times, strict=True)}
+        starts, ends = (
+            [Constraint(cut.substitute(at_times)) for cut in found if cut.terms[own] * sign > 0]
+            for sign in (1, -1)
+        )
         started = domain.where(starts)
         return domain.unless(starts), started.where(ends), started.unless(ends)
 
     def part(number: int) -> tuple[Node, ...]:
         def restrict(leaf: Leaf) -> Leaf | None:
-            domain = parts(leaf.domain)[number]
-            return None if domain.is_empty else replace(leaf, domain=domain)
+            pieces = parts(leaf.domain, leaf.times[: depth + 1])
+            return None if pieces[number].is_empty else replace(leaf, domain=pieces[number])
 
         return map_leaves([old], restrict)
 
-    def renamed(nodes: Sequence[Node], suffix: str) -> list[Node]:
-        def rename(leaf: Leaf) -> Leaf:
-            return replace(leaf, statement=replace(leaf.statement, name=names.numbered("S")))
+    known = {tick.as_term for tick in ticks} | nest.parameters.names.keys()
+    used = {value for cut in found for value in cut.values()} - known
+    # A cut that was made for one statement may speak of iterators that another lacks.
+    can_follow = all(used <= set(leaf.domain.iterators) for leaf in leaves(old))
+    if not (found and can_follow and (middle := part(1))):
+        raise ScheduleError(action, Refusal("it has no such part", old.location))
+    head, tail = part(0), part(2)
+    if refusal := check_reorder(nest, [old], [*head, *middle, *tail]):
+        raise ScheduleError(action, refusal)
+    taken = set(statements(*middle))
 
+    def rename(leaf: Leaf) -> Leaf:
+        if leaf.statement.name not in taken:
+            taken.add(leaf.statement.name)
+            return leaf
+        return replace(leaf, statement=replace(leaf.statement, name=names.numbered("S")))
+
+    def renamed(nodes: Sequence[Node], suffix: str) -> list[Node]:
         copies = (node for node in map_leaves(nodes, rename) if isinstance(node, Loop))
         return [names.relabel(replace(copy, name=loop + suffix)) for copy in copies]
 
-    has_cuts = (starts or ends) and _can_follow(old, [*starts, *ends], nest)
-    if not has_cuts or any(parts(leaf.domain)[1].is_empty for leaf in leaves(old)):
-        raise ScheduleError(action, Refusal("it has no such part", old.location))
-    head, middle, tail = map(part, range(3))
-    if refusal := check_reorder(nest, [old], [*head, *middle, *tail]):
-        raise ScheduleError(action, refusal)
     return nest.replaced(old, *renamed(head, ".head"), *middle, *renamed(tail, ".tail"))
-
-
-def _can_follow(loop: Loop, cuts: Sequence[Constraint], nest: Nest) -> bool:
-    """Whether every statement knows the values that the cuts, made for one of them, speak of."""
-    used = {value for cut in cuts for value in cut.form.values()} - nest.parameters.names.keys()
-    return all(used <= set(leaf.domain.iterators) for leaf in leaves(loop))
