@@ -7,6 +7,7 @@ and the best run counts. Both have compiled bytecode. Needs the `bench` extra.
 import argparse
 import inspect
 import os
+import pickle
 import statistics
 import subprocess
 import sys
@@ -16,19 +17,21 @@ from pathlib import Path
 
 import fields
 import numpy as np
+import polybench
 
 DECORATORS = {"loopwright": "loopwright.jit", "numba": "numba.njit(cache=True)"}
 MAX_CALL_MICROSECONDS = 3
 
 # It prints the clock when the first result is there. The parent has told it when it began.
 FIRST_CALL = """\
-import math, sys, time
+import math, pickle, sys, time
 import numpy as np
 import {library}
 
 @{decorator}
 {source}
-arguments = {arguments}
+with open(sys.argv[2], "rb") as file:
+    arguments = pickle.load(file)
 before = time.{clock}()
 {name}(*arguments)
 after = time.{clock}()
@@ -64,7 +67,8 @@ class Bench:
             for library in scripts:
                 cache = tempfile.mkdtemp(dir=self.folder) if is_cold else str(self.folder / "warm")
                 caches = {"LOOPWRIGHT_CACHE": cache, "NUMBA_CACHE_DIR": cache}
-                command = [sys.executable, self.folder / f"with_{library}.py", self._zero()]
+                command = [sys.executable, self.folder / f"with_{library}.py"]
+                command += self._zero(), self.folder / "arguments"
                 printed = subprocess.check_output(command, env=self.environment | caches)
                 found[library].append(float(printed))
         return [min(seconds) for seconds in found.values()]
@@ -74,8 +78,9 @@ class Bench:
         return "0" if self.clock == "process_time" else str(getattr(time, self.clock)())
 
     def first_call(self, function, arguments, ending):
-        parts = {"name": function.__name__, "source": inspect.getsource(function)}
-        parts |= {"arguments": arguments, "clock": self.clock}
+        parts = {"name": function.__name__, "source": bare_source(function)}
+        parts["clock"] = self.clock
+        (self.folder / "arguments").write_bytes(pickle.dumps(tuple(arguments)))
         return {
             library: (FIRST_CALL + ending).format(library=library, decorator=decorator, **parts)
             for library, decorator in DECORATORS.items()
@@ -95,21 +100,18 @@ class Bench:
         return self.best(self.first_call(function, arguments, "print(after - before)"), 1, True)
 
     def overhead(self):
-        return self.best(self.first_call(add, "np.ones((3, 8))", CALLS), 3)
+        return self.best(self.first_call(add, np.ones((3, 8)), CALLS), 3)
 
 
-def empty_inputs(name):
-    """Source for arguments of a kernel's types, on which it has nothing to do."""
-    texts = [
-        f"np.ones({(0,) * each.ndim}, '{each.dtype}')" if isinstance(each, np.ndarray) else "1"
-        for each in fields.inputs(name, "tiny")
-    ]
-    return f"[{', '.join(texts)}]"
+def bare_source(function):
+    text = inspect.getsource(function)
+    return text[text.index(f"def {function.__name__}(") :]
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=7)
+    parser.add_argument("--every", type=int, default=1, metavar="N", help="compile each Nth kernel")
     parser.add_argument("--cpu-time", action="store_true", help="for a machine that is busy")
     options = parser.parse_args()
     verdicts = []
@@ -124,11 +126,12 @@ def main():
         bench = Bench(folder, "process_time" if options.cpu_time else "monotonic", options.runs)
         print(f"{'':42}{'loopwright':>12}{'numba':>12}{'ratio':>8}")
         show("import", seconds := bench.imports(), seconds[1] / 2)
-        seconds = bench.warm_start(fields.learning.dense_relu, empty_inputs("dense_relu"))
+        seconds = bench.warm_start(fields.learning.dense_relu, fields.inputs("dense_relu", "tiny"))
         show("first result of a process, warm cache", seconds, seconds[1] / 2)
         cold = {
-            name: bench.cold_call(function, empty_inputs(name))
-            for name, function in fields.KERNELS.items()
+            name: bench.cold_call(function, suite.inputs(name, "tiny"))
+            for suite in (polybench, fields)
+            for name, function in [*suite.KERNELS.items()][:: options.every]
         }
         for name, seconds in cold.items():
             show(f"  {name}", seconds)

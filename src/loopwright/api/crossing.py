@@ -72,7 +72,7 @@ class Binder:
         # A call with so many arguments, and no keywords, has them in order already.
         self.arity = None if self._is_variadic or code.co_kwonlyargcount else code.co_argcount
         # For each form of call that has passed, the remaining parameters and their defaults
-        self._remaining: dict[tuple[int | str, ...], list[tuple[str, Any]]] = {}
+        self._remaining: dict[Hashable, list[tuple[str, Any]]] = {}
 
     def bind(self, arguments: Sequence[Any], keywords: Mapping[str, Any]) -> tuple[Any, ...]:
         """A value for each parameter."""

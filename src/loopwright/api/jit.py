@@ -198,8 +198,9 @@ def jit(
     recipe = Recipe(threads, bool(fast_math), is_from_python=True)
 
     def decorate(function: Callable[..., Any]) -> JitFunction:
-        is_jitted = isinstance(function, JitFunction)
-        return JitFunction(function.definition if is_jitted else Definition(function), recipe)
+        if isinstance(function, JitFunction):
+            return JitFunction(function.definition, recipe)
+        return JitFunction(Definition(function), recipe)
 
     return decorate if function is None else decorate(function)
 

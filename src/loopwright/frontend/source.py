@@ -141,7 +141,7 @@ def _defines(node: ast.FunctionDef | ast.Lambda, code: CodeType) -> bool:
     if isinstance(node, ast.Lambda):
         name, line = "<lambda>", node.lineno
     else:
-        name, line = node.name, min(part.lineno for part in (*node.decorator_list, node))
+        name, line = node.name, min([node.lineno, *(each.lineno for each in node.decorator_list)])
     parameters = tuple(each.arg for each in (*node.args.posonlyargs, *node.args.args))
     expected = code.co_name, code.co_firstlineno, code.co_varnames[: code.co_argcount]
     return (name, line, parameters) == expected

@@ -117,9 +117,12 @@ class Statements(Expressions):
 
     def _raise(self, node: ast.expr) -> None:
         called, arguments = (node.func, node.args) if isinstance(node, ast.Call) else (node, [])
-        error = self.evaluate(called)
-        is_exception = isinstance(error, type) and issubclass(error, Exception)
-        if not (is_exception and getattr(builtins, error.__name__, None) is error) or arguments[1:]:
+        error: Item = self.evaluate(called)
+        is_built_in = getattr(builtins, getattr(error, "__name__", ""), None) is error
+        if (
+            not (is_built_in and isinstance(error, type) and issubclass(error, Exception))
+            or arguments[1:]
+        ):
             raise Unsupported("only a built-in exception can be raised, with at most a message")
         self.code.require(False, error, self._text(arguments[0] if arguments else None))
 
@@ -198,8 +201,8 @@ class Statements(Expressions):
         self, node: Loop, walk: Walk | None, inits: list[Value], kinds: Kinds, iterate: Iterate
     ) -> tuple[Operation, Kinds]:
         assert walk
-        bounds = (self.code.convert(each, INT) for each in (walk.start, walk.stop, walk.step))
-        op = self.code.add(scf.For.build(*bounds, inits=inits))
+        lower, upper, step = (self.code.convert(x, INT) for x in (walk.start, walk.stop, walk.step))
+        op = self.code.add(scf.For.build(lower, upper, step, inits=inits))
         with self.code.inside(op.body):
             if (found := iterate(op.iter_args, op.iv)) == kinds:
                 self.code.add(scf.Yield.build(flatten(self.code, self._current(kinds), kinds)))

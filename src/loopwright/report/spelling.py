@@ -132,7 +132,7 @@ def spell_value(value: Value, room: int = MAX_ORIGINS) -> str:
     if value.name or not op or not op.operands or room <= 0:
         return value.name or _number_in_text(value)
     if wrap := as_wrap(op):
-        return spell_value(wrap.index, room)
+        return spell_value(wrap.written, room)
     operands = [spell_value(operand, room - 1) for operand in op.operands]
     if isinstance(op, memref.Dim):
         return f"{operands[0]}.shape[{operands[1]}]"

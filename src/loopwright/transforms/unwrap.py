@@ -35,7 +35,7 @@ from .versioning import Assumptions, affine_nest
 
 class Wrap(NamedTuple):
     op: arith.Select
-    index: Value
+    written: Value  # the subscript, as the user wrote it
     from_end: Value
 
 
@@ -46,8 +46,8 @@ def unwrap_subscripts(module: Operation) -> None:
     canonicalize(module)
     facts, unsettled = Facts(), dict[Operation, list[Wrap]]()
     for wrap in filter(None, map(as_wrap, module.walk())):
-        index, from_end, block = Linear.of(wrap.index), Linear.of(wrap.from_end), wrap.op.block
-        if _is_natural(wrap.index, block, facts):
+        index, from_end, block = Linear.of(wrap.written), Linear.of(wrap.from_end), wrap.op.block
+        if _is_natural(wrap.written, block, facts):
             _keep_index(wrap)
         elif facts.proves(block, -index - 1, from_end):
             _count_from_end(wrap)
@@ -103,7 +103,7 @@ def _version(nest: Operation, wraps: list[Wrap]) -> None:
 
 def _readings(wrap: Wrap, forms: Forms) -> Iterator[tuple[list[Linear], Rewrite]]:
     """Simpler ways to write a wrap, the best first. Each is right where no form is negative."""
-    index, from_end = forms.of(wrap.index), forms.of(wrap.from_end)
+    index, from_end = forms.of(wrap.written), forms.of(wrap.from_end)
     yield [index], _keep_index
     if all(scale < 0 for scale in index.terms.values()):
         yield [-index - 1, from_end], _count_from_end
