@@ -94,7 +94,9 @@ def _on_threads(code: Translator, op: Parallel, spans: list[Span]) -> None:
         offset += _room(field)
     count = code.select(code.has_trips(spans[0]), code.trips(spans[0]), 0)
     code.unit.runtime.add("pool")
-    code.run("lw.parallel", task, context, count, word(code.program.threads))
+    was_short = Operand(POINTER, f"@{symbol}.was_short")
+    code.unit.add(f"{was_short.text} = internal global i8 0")
+    code.run("lw.parallel", task, context, count, word(code.program.threads), was_short)
     code.poll()
 
 

@@ -22,6 +22,7 @@
 
 declare i32 @getpid()
 declare i32 @sched_yield()
+declare i32 @clock_gettime(i32, ptr)
 declare i32 @pthread_attr_init(ptr)
 declare i32 @pthread_attr_setstacksize(ptr, i64)
 declare i32 @pthread_attr_destroy(ptr)
@@ -34,10 +35,57 @@ declare i32 @pthread_cond_wait(ptr, ptr)
 declare i32 @pthread_cond_broadcast(ptr)
 
 ; Calls `task(context, begin, end)` on ranges that together cover 0 to `count`.
-define weak void @lw.parallel(ptr %task, ptr %context, i64 %count, i64 %threads) nounwind {
+;
+; How much work that is may be known only at run time, and under ten microseconds' worth is done
+; sooner than shared. So a loop that `was_short` last time runs one iteration, and looks at the clock.
+define weak void @lw.parallel(ptr %task, ptr %context, i64 %count, i64 %threads, ptr %was_short) nounwind {
 entry:
   %is_trivial = icmp ult i64 %count, 2
-  br i1 %is_trivial, label %alone, label %look
+  br i1 %is_trivial, label %trivial, label %start
+trivial:
+  call void %task(ptr %context, i64 0, i64 %count)
+  ret void
+start:
+  %start_time = call i64 @lw.nanoseconds()
+  %last_time = load atomic i8, ptr %was_short monotonic, align 1
+  %is_doubtful = icmp ne i8 %last_time, 0
+  br i1 %is_doubtful, label %probe, label %share
+probe:
+  call void %task(ptr %context, i64 0, i64 1)
+  %probe_time = call i64 @lw.nanoseconds()
+  %each = sub i64 %probe_time, %start_time
+  %others = sub i64 %count, 1
+  %expected = mul i64 %each, %others
+  %is_little = icmp ult i64 %expected, 10000
+  br i1 %is_little, label %alone, label %share
+alone:
+  call void %task(ptr %context, i64 1, i64 %count)
+  ret void
+share:
+  %first = phi i64 [ 0, %start ], [ 1, %probe ]
+  call void @lw.share(ptr %task, ptr %context, i64 %first, i64 %count, i64 %threads)
+  %end_time = call i64 @lw.nanoseconds()
+  %taken = sub i64 %end_time, %start_time
+  %is_short = icmp ult i64 %taken, 30000  ; waking the workers is part of it
+  %this_time = zext i1 %is_short to i8
+  store atomic i8 %this_time, ptr %was_short monotonic, align 1
+  ret void
+}
+
+; Of the wall clock, whose number all systems share. If it jumps, one loop is shared in vain.
+define internal i64 @lw.nanoseconds() nounwind {
+entry:
+  %time = alloca [2 x i64]
+  call i32 @clock_gettime(i32 0, ptr %time)
+  %parts = load [2 x i64], ptr %time
+  %seconds = extractvalue [2 x i64] %parts, 0
+  %fraction = extractvalue [2 x i64] %parts, 1
+  %whole = mul i64 %seconds, 1000000000
+  %total = add i64 %whole, %fraction
+  ret i64 %total
+}
+
+define internal void @lw.share(ptr %task, ptr %context, i64 %first, i64 %count, i64 %threads) nounwind {
 look:
   ; An owner other than this process is the parent from which it was forked, and does not count.
   %process = call i32 @getpid()
@@ -49,16 +97,17 @@ acquire:
   %is_ours = extractvalue { i32, i1 } %swap, 1
   br i1 %is_ours, label %publish, label %alone
 alone:
-  call void %task(ptr %context, i64 0, i64 %count)
+  call void %task(ptr %context, i64 %first, i64 %count)
   ret void
 publish:
+  %left = sub i64 %count, %first
   call void @lw.staff(i32 %process, i64 %threads)
   store ptr %task, ptr @lw.task
   store ptr %context, ptr @lw.context
   store i64 %count, ptr @lw.count
   store atomic i64 %threads, ptr @lw.threads monotonic, align 8
-  store atomic i64 %count, ptr @lw.unfinished monotonic, align 8
-  store atomic i64 %count, ptr @lw.unclaimed seq_cst, align 8
+  store atomic i64 %left, ptr @lw.unfinished monotonic, align 8
+  store atomic i64 %left, ptr @lw.unclaimed seq_cst, align 8
   %sleepers = load atomic i64, ptr @lw.sleepers seq_cst, align 8
   %are_awake = icmp eq i64 %sleepers, 0
   br i1 %are_awake, label %work, label %wake
