@@ -52,9 +52,9 @@ class Hardware:
         module, fpga = function.parent, fpga or Fpga()
         assert isinstance(module, builtin.Module)
         self.function, self.fpga = function, fpga
-        self._numbers = {p.index: x for p, x in given.items() if isinstance(x, int)}
         with COMPILING:
             self.sizes = complete_sizes(module, function, given)
+            self._numbers = {p.index: n for p in given if isinstance(n := self.sizes.get(p), int)}
             copies: dict[Value, Value] = {}
             entry = calling.find_entry(module.clone(copies), f"@{function.symbol}")
             specialize(entry, {copies[parameter]: size for parameter, size in self.sizes.items()})

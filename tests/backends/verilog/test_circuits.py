@@ -238,6 +238,21 @@ def test_subscripts_need_no_multiplier_no_divider_and_no_wide_adder():
     assert "// always 0" in circuit.verilog
 
 
+def test_integer_powers_and_atomic_updates_have_circuits():
+    text = """
+    func.func @f(%x: i8, %n: i8, %A: memref<i8>) -> (i8, i8) {
+      %five = arith.constant 5 : i8
+      %y = math.ipowi %x, %n : i8
+      %z = math.ipowi %x, %five : i8
+      %old = memref.atomic_rmw maxs %z, %A[] : (i8, memref<i8>) -> i8
+      return %y, %old : i8, i8
+    }"""
+    circuit = Simulated(text, 0, 0, np.array(9, np.int8))
+    for x, n in (3, 4), (0, 0), (-3, 127), (-1, -128), (-1, -3), (2, -1):
+        assert not circuit(x, n, np.array(9, np.int8)).error
+    assert isinstance(circuit(0, -1, np.array(9, np.int8)).error, DivisionError)
+
+
 def filter_of(taps):
     lines = [f"%x{taps} = affine.load %x[%i] : memref<40xf32>"]
     lines.append("%s0 = arith.mulf %x0, %h : f32")
@@ -337,6 +352,34 @@ def test_views_copies_and_returned_buffers_keep_their_meaning():
     assert circuit().results[0].shape == (3,)
     assert isinstance(circuit(integers(4, 6), 3, 16).error, SubscriptError)
     assert "must be 3" in str(circuit.hardware.simulate([integers(4, 6), 2, 2]).error)
+
+
+def test_a_shape_passes_through_casts_and_reshapes():
+    text = """
+    func.func @f(%U: memref<*xi32>) -> i32 {
+      %c0 = arith.constant 0 : index
+      %A = memref.cast %U : memref<*xi32> to memref<?x?xi32>
+      %flat = memref.collapse_shape %A [[0, 1]] : memref<?x?xi32> into memref<?xi32>
+      %n = memref.dim %flat, %c0 : memref<?xi32>
+      %x = affine.load %flat[symbol(%n) - 2] : memref<?xi32>
+      return %x : i32
+    }"""
+    assert Simulated(text, integers(3, 4))().results == [integers(3, 4)[2, 2]]
+
+
+def test_a_subscript_that_is_hashed_from_data_wraps_round():
+    text = """
+    func.func @f(%A: memref<7xi32>, %key: index) -> i32 {
+      %c7 = arith.constant 7 : index
+      %c14 = arith.constant 14 : index
+      %h = arith.muli %key, %c14 : index
+      %q = arith.floordivsi %h, %c7 : index
+      %m = arith.muli %q, %c7 : index
+      %r = arith.subi %h, %m : index
+      %x = memref.load %A[%r] : memref<7xi32>
+      return %x : i32
+    }"""
+    assert Simulated(text, np.arange(7, dtype=np.int32), 2**62 + 1)().results != [0]
 
 
 def banked(views):

@@ -18,6 +18,7 @@ from loopwright.analysis.views import locate
 from loopwright.backends import calling
 from loopwright.dialects import affine, arith, memref, scf, ub
 from loopwright.dialects.base import MemoryAccess, types_of
+from loopwright.dialects.loops import ForLoop
 from loopwright.dialects.memref.layouts import type_of
 from loopwright.dialects.memref.queries import size_of
 from loopwright.ir.builder import Builder
@@ -65,7 +66,7 @@ class Placer:
 
     def place(self, op: MemoryAccess) -> Place:
         subscripts = [self._expanded(form) for form in op.subscripts if form]
-        root, found = locate(op.memref, subscripts, self.facts.forms.of)
+        root, found = locate(op.memref, subscripts, lambda x: self._expanded(Linear.of(x)))
         if root is not root_of(op.memref) or None in found:
             message = "there is no circuit for an access through this kind of view"
             raise LoopwrightError(message, op.location)
@@ -89,7 +90,9 @@ class Placer:
         return Place(memory, limits, banks, address if memory.depth > 1 else Linear.of(0))
 
     def _expanded(self, form: Linear) -> Linear:
-        return self.facts.forms.expand(form) or form
+        """Arithmetic on data may wrap round, which forms do not, so that stays as it is."""
+        expanded = self.facts.forms.expand(form)
+        return expanded if expanded and all(map(_is_variable, expanded.values())) else form
 
     def _limits(self, value: Value, subscripts: Sequence[Linear]) -> list[Limit]:
         sizes = [size_of(value, axis) for axis in range(type_of(value).rank)]
@@ -108,6 +111,11 @@ class Placer:
             is_plain = interval_of(form).least >= 0
             self._proved[block, form] = is_plain or self.facts.proves(block, form)
         return self._proved[block, form]
+
+
+def _is_variable(value: Value) -> bool:
+    loop = value.block.parent if value.block else None
+    return isinstance(loop, ForLoop) and value is loop.iv
 
 
 def _split(axis: Axis, index: Linear, within: range | None) -> tuple[Linear, Linear]:
@@ -191,7 +199,9 @@ def index_value(builder: Builder, form: Linear) -> Value:
     """The terms of outer loops are summed first, so that their sum can be hoisted."""
     terms = sorted(form.terms.items(), key=lambda item: (_depth(item[0]), item[1] < 0))
     form = Linear(dict(terms), form.constant)
-    narrow = [value for value in form.values() if value.type != INDEX]  # forms see through casts
+    narrow = [
+        value for value in form.values() if value.type != INDEX
+    ]  # as the variable of an scf.for may be
     casts = {value: Linear.of(arith.cast(builder, "index_cast", value, INDEX)) for value in narrow}
     return builder.add(affine.Apply.build(form.substitute(casts))).result
 

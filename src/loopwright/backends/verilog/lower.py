@@ -32,7 +32,7 @@ from .accesses import Placer, lower_access
 from .arithmetic import fold_ranges, reduce_strength
 from .checks import Checks
 from .memories import Memory, Ram, find_memories, memory_returned
-from .specialize import make_plain
+from .plain import make_plain
 from .support import check_supported, no_circuit
 
 SEPARATE_RAMS = MemoryModel(disjoint_arguments=True)

@@ -23,6 +23,7 @@ from loopwright.ir.types import MemRefType, ScalarType
 from loopwright.transforms.loopschedule.hardware import BANK
 
 MAX_BANKS = 4096  # of one memory
+MAX_LOCAL_WORDS = 1 << 28
 
 Kind = Literal["argument", "result", "local", "global"]
 
@@ -139,6 +140,9 @@ def _memory(name: str, kind: Kind, value: Value, op: Operation) -> Memory:
     extents = [extent for extent in type_.shape if extent is not None]
     if len(extents) < type_.rank:
         message = "a RAM needs a fixed size, but this one is known only when the function runs"
+        raise LoopwrightError(message, op.location)
+    if kind != "argument" and prod(extents) > MAX_LOCAL_WORDS:
+        message = "this buffer is too large for a RAM inside a module; pass it as an argument"
         raise LoopwrightError(message, op.location)
     assert isinstance(type_.element, ScalarType)
     return Memory(name, kind, value, type_.element, list(map(Axis, extents)))

@@ -23,7 +23,7 @@ PROGRAMS: dict[Simulator, tuple[str, ...]] = {
 }
 # Icarus starts at once, and Verilator first builds a program that runs far faster. That pays from
 # about this many cycles times operators.
-MAX_ICARUS_WORK = 800_000
+MAX_ICARUS_WORK = 500_000
 
 
 class Simulation(NamedTuple):
@@ -82,6 +82,6 @@ def _commands(simulator: Simulator, files: list[str], *, has_waveform: bool) -> 
         build = ["iverilog", "-g2005", "-s", bench.NAME, "-o", "simulation", *files]
         return [build, ["vvp", "-n", "simulation"]]
     build = ["verilator", "--binary", "--top-module", bench.NAME, "-Wno-fatal", "-o", "simulation"]
-    build += ["-MAKEFLAGS", "OPT_FAST=-O1 OPT_GLOBAL=-O0"]
+    build += ["-j", "0", "-MAKEFLAGS", "OPT_FAST=-O1 OPT_GLOBAL=-O0"]
     build += ["--trace", "--trace-depth", "2"] if has_waveform else []
     return [[*build, *files], ["obj_dir/simulation"]]

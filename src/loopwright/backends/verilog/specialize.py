@@ -3,26 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from math import prod
 
 from loopwright.analysis.alias import root_of
 from loopwright.backends import calling
-from loopwright.dialects import affine, arith, cf, func, llvm, math, memref, scf, ub
+from loopwright.dialects import affine, arith, cf, func, memref
 from loopwright.dialects.base import MemoryAccess, constant_int, types_of
 from loopwright.dialects.memref.layouts import type_of
 from loopwright.dialects.memref.queries import size_of
-from loopwright.dialects.scalars import libm
-from loopwright.dialects.symbols import lookup_symbol
 from loopwright.ir.attributes import UNIT, StringAttr, TypeAttr
 from loopwright.ir.builder import Builder
-from loopwright.ir.core import Block, Operation, Value
+from loopwright.ir.core import Operation, Value
 from loopwright.ir.diagnostics import LoopwrightError
 from loopwright.ir.linear import Linear
-from loopwright.ir.types import INDEX, FunctionType, MemRefType, ScalarType, UnrankedMemRefType
+from loopwright.ir.types import FunctionType, MemRefType, UnrankedMemRefType
 from loopwright.transforms.annotations import IN_BOUNDS, SCRATCH
 from loopwright.transforms.canonicalize import canonicalize
 from loopwright.transforms.inline import inline_calls
-from loopwright.transforms.parallel import make_sequential
 
+from .plain import make_plain
 from .support import check_supported
 
 Shape = tuple[int, ...]
@@ -37,6 +36,7 @@ def specialize(function: func.Func, sizes: Mapping[Value, Shape | int]) -> None:
     for op in function.walk():
         for proof in IN_BOUNDS, SCRATCH:  # ours hold, but these came with the input
             op.attributes.pop(proof, None)
+    canonicalize(function)  # a constant exponent needs no loop
     make_plain(function)
     for argument, shape in sizes.items():
         if isinstance(shape, tuple):
@@ -58,70 +58,6 @@ def specialize(function: func.Func, sizes: Mapping[Value, Shape | int]) -> None:
     function.properties["function_type"] = TypeAttr(FunctionType(*map(tuple, types)))
 
 
-def make_plain(function: func.Func) -> None:
-    """Drop the ops that mean nothing in hardware, and write others as plainer ones."""
-    make_sequential(function)
-    for op in reversed(function.walk()[1:]):
-        _simplify(op)
-
-
-def _simplify(op: Operation) -> None:
-    match op:
-        case memref.Dealloc() | memref.Prefetch() | affine.Prefetch():
-            op.erase()
-        case memref.DistinctObjects():
-            op.replace(op.operands)
-        case ub.Poison() | llvm.Undef() if isinstance(op.result.type, ScalarType):
-            op.replace([arith.constant(Builder.before(op), 0, op.result.type)])
-        case memref.AllocaScope() | scf.ExecuteRegion() if len(op.regions[0].blocks) == 1:
-            op.replace(_move(op.regions[0].blocks[0], Builder.before(op)))
-        case scf.IndexSwitch():
-            _switch_to_ifs(op)
-        case func.Call():
-            _call_to_op(op)
-
-
-def _move(block: Block, builder: Builder) -> Sequence[Value]:
-    """Move the ops of a block, and return what it yields."""
-    for op in block.without_terminator():
-        builder.add(op)
-    return block.terminator.operands
-
-
-def _switch_to_ifs(switch: scf.IndexSwitch) -> None:
-    default, *branches = switch.blocks()
-
-    def choose(builder: Builder, number: int) -> Sequence[Value]:
-        if number == len(branches):
-            return _move(default, builder)
-        case = arith.constant(builder, switch.cases[number], INDEX)
-        test = builder.add(arith.CmpI.build("eq", switch.operands[0], case)).result
-        choice = builder.add(scf.If.build(test, types_of(switch.results), has_else=True))
-        then, otherwise = (Builder(block, location=switch.location) for block in choice.blocks())
-        then.add(scf.Yield.build(_move(branches[number], then)))
-        otherwise.add(scf.Yield.build(choose(otherwise, number + 1)))
-        return choice.results
-
-    switch.replace(choose(Builder.before(switch), 0))
-
-
-def _call_to_op(call: func.Call) -> None:
-    """A call to libm's `sqrt` is `math.sqrt`."""
-    callee = lookup_symbol(call, call.callee)
-    if not (isinstance(callee, func.Func) and callee.is_declaration and calling.is_libm(callee)):
-        return
-    type_ = call.result.type
-    for name, stem in math.LIBM_NAMES.items():
-        if libm.symbol(stem, type_) == call.callee:  # type: ignore[arg-type]
-            op = math.DIALECT.ops[name](name, call.operands, [type_])
-            op.normalize()
-            call.replace(Builder.before(call).add(op).results)
-            return
-
-
-# Shapes
-
-
 def _fix_shape(value: Value, shape: Shape) -> None:
     """Accesses take any type of memref. Other users get the old one back, through a cast."""
     old = value.type
@@ -129,9 +65,21 @@ def _fix_shape(value: Value, shape: Shape) -> None:
     value.type = MemRefType(shape, old.element, None, old.memory_space)
     takers = MemoryAccess, memref.Dim, memref.Copy, memref.Rank, func.Return
     for user in value.users if value.type != old else ():
-        if not isinstance(user, takers):
+        if passed := _shape_passed_on(user, shape):
+            _fix_shape(user.result, passed)
+        elif not isinstance(user, takers):
             cast = Builder.before(user).add(memref.Cast.build(value, old)).result
             user.set_operands([cast if each is value else each for each in user.operands])
+
+
+def _shape_passed_on(user: Operation, shape: Shape) -> Shape | None:
+    """That of a view of the whole, in the same order."""
+    type_ = user.result.type if isinstance(user, memref.View) else None
+    if not isinstance(type_, MemRefType) or type_.layout:
+        return None
+    if isinstance(user, memref.CollapseShape):
+        return tuple(prod(shape[axis] for axis in group) for group in user.reassociation)
+    return shape if isinstance(user, memref.Cast) and calling.fits(shape, type_) else None
 
 
 def _behind_allocations(function: func.Func) -> list[Value]:

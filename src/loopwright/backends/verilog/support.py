@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from loopwright.backends.calling import argument_error
 from loopwright.dialects import affine, arith, cf, func, memref, scf
 from loopwright.dialects.scalars.floats import FORMATS
 from loopwright.ir.core import Operation
@@ -29,7 +30,9 @@ def no_circuit(op: Operation, detail: str = "") -> LoopwrightError:
 def check_supported(function: func.Func) -> None:
     for argument in function.body.arguments:
         if not _is_supported(argument.type):
-            raise no_circuit(function, f" with an argument of {type_text(argument.type)}")
+            raise argument_error(
+                argument, f"is {type_text(argument.type)}, which no port can carry"
+            )
     for op in function.walk()[1:]:
         if isinstance(op, func.Call):
             raise no_circuit(op, f": @{op.callee} has no body, or one of several blocks")
