@@ -27,7 +27,7 @@ def random_call(draw, outline):
     size, cut, some = draw.choice([2, 3, 4]), draw.randrange(len(held)), draw.choice(inner)
     plain = "reverse trim separate split_at_pivot distribute_fully sink_sequential parallelize"
     plain += " separate_full_tiles peel split unswitch unroll"
-    sized = "strip_mine vectorize vectorize_reduction jam unroll pipeline tile_time"
+    sized = "strip_mine vectorize vectorize_reduction jam unroll pipeline tile_time wavefront"
     return draw.choice(
         [
             *((name, loop) for name in plain.split()),

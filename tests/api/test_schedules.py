@@ -4,9 +4,11 @@ import ast
 import inspect
 import pickle
 import re
+from contextlib import suppress
 from importlib import import_module
 
 import numpy as np
+import polybench
 import pytest
 from oracles import ROOT
 
@@ -109,7 +111,15 @@ def counting(c, a, b):
     b[0, 0] = count
 
 
+@lw.jit(threads=1)
+def table(c, a, b):
+    for i in range(1, c.shape[0]):
+        for j in range(1, c.shape[1]):
+            c[i, j] = c[i - 1, j] / 2 + c[i - 1, j - 1] / 3
+
+
 SCHEDULES = [
+    'table.wavefront("i", 4)',
     'counting.vectorize_reduction("j", 4)',
     'add.interchange("i", "j")',
     'add.permute("j", "i")',
@@ -186,6 +196,16 @@ def test_every_step_that_the_optimizer_can_take_is_a_method():
     assert taken <= {method.transformation for method in METHODS.values()}
 
 
+@pytest.mark.parametrize(
+    "step",
+    ['reverse("j")', 'skew("j", by="i", factor=-2)', 'interchange("i", "j")', 'strip_mine("j", 8)'],
+)
+def test_a_later_step_cannot_break_what_a_wave_rests_on(step):
+    with suppress(lw.ScheduleError):
+        assert_keeps_results(eval(f'table.wavefront("i", 4).{step}'))
+    assert_keeps_results(eval(f"table.{step}"))
+
+
 def test_a_method_has_the_help_of_its_transformation():
     assert list(inspect.signature(add.skew).parameters) == ["loop", "by", "factor"]
     assert add.interchange.__doc__.startswith("Swap two directly nested loops")
@@ -241,6 +261,13 @@ def test_optimize_gives_up_a_plan_that_would_undo_a_mark():
 def test_the_optimizers_schedule_replays_to_the_same_code(function):
     assert function.schedule.steps
     assert replayed(function, function).mlir == function.mlir
+
+
+@pytest.mark.parametrize("name", ["syrk", "bicg", "jacobi-2d", "floyd-warshall"])
+def test_the_schedules_of_benchmarks_replay_before_any_call(name):
+    function, fresh = (lw.jit(polybench.KERNELS[name], threads=2) for _ in range(2))
+    function.specialize(*polybench.inputs(name, "tiny"))
+    assert replayed(function, fresh).mlir == function.mlir
 
 
 def test_the_schedule_of_a_function_from_mlir_replays_and_pickles():

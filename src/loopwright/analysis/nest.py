@@ -102,6 +102,8 @@ class Rewrite(NamedTuple):
 
     label: str
     apply: Callable[[ForLoop], object]
+    # If it reorders iterations: raises unless that is still legal, after a later step.
+    recheck: Callable[[Nest, Loop], None] | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -251,6 +253,11 @@ class Nest:
         earlier, later = first.schedule(depth), second.schedule(depth)
         wins_ties = self._positions[first] < self._positions[second]
         return earlier.lex_le_map(later) if wins_ties else earlier.lex_lt_map(later)
+
+    def recheck_rewrites(self) -> None:
+        for loop in loops(*self.body):
+            if loop.rewrite and loop.rewrite.recheck:
+                loop.rewrite.recheck(self, loop)
 
     def replaced(self, old: Node, *new: Node) -> Nest:
         """The nest with other nodes in the place of one. Nothing is checked."""

@@ -119,7 +119,7 @@ def _other_marks(error: ScheduleError, step: Step, nest: Nest) -> Iterator[Remed
         yield Remedy(f"take {other.name} instead", (marking(other.name, *width),))
     for inner in band(loop)[1:2]:
         for _, steps in _skews(Step(interchange, (loop.name, inner.name)), [loop, inner]):
-            yield Remedy("run it as a wavefront", (*steps, step))
+            yield Remedy("run along the diagonals", (*steps, step))
 
 
 def _outermost(refused: Attempt) -> str | None:

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 NEW_LINE = "\n    "
 STATEMENT_PARAMETERS = {"parts", "delays", "statement"}
-MARKING_MODULES = (".side_by_side", ".rewrites")
+MARKING_MODULES = (".side_by_side", ".rewrites", ".wavefront")
 
 
 @dataclass(frozen=True, repr=False)
@@ -26,7 +26,9 @@ class Step:
     arguments: tuple[object, ...]
 
     def apply(self, nest: Nest) -> Nest:
-        return self.transformation(nest, *self.arguments)
+        new = self.transformation(nest, *self.arguments)
+        new.recheck_rewrites()
+        return new
 
     @property
     def names(self) -> list[str]:

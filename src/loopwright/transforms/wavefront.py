@@ -28,23 +28,38 @@ def wavefront(nest: Nest, loop: str, width: int) -> Nest:
     """
     outer, action = nest.loop(loop), f"vectorize {loop} as a wave"
     require_positive(width, "number of rows", action, outer)
+    if outer.rewrite:
+        raise ScheduleError(action, Refusal(f"it is {outer.rewrite.label} already", outer.location))
+    lag = _least_lag(nest, outer, width, action)
+    label, recheck = f"run as a wave of {width} rows", partial(_recheck, width, lag)
+    rewrite = Rewrite(label, partial(_apply, nest, width, lag), recheck)
+    return nest.replaced(outer, replace(outer, rewrite=rewrite))
+
+
+def _recheck(width: int, lag: int, nest: Nest, outer: Loop) -> None:
+    action = f"keep {outer.name} a wave"
+    if _least_lag(nest, outer, width, action) > lag:
+        cause = "its rows would have to run further apart; take this step first"
+        raise ScheduleError(action, Refusal(cause, outer.location))
+
+
+def _least_lag(nest: Nest, outer: Loop, width: int, action: str) -> int:
     if cause := _obstacle(nest, outer):
         raise ScheduleError(action, Refusal(cause, outer.location))
     depth, lag = nest.depth(outer), 1
     for found in carried_dependences(nest, outer, width):
         rows, columns = found.vector[depth : depth + 2]
         if rows != 1 or columns is None or -columns >= MAX_LAG:
-            raise ScheduleError(action, carrying(found, loop, outer.location))
+            raise ScheduleError(action, carrying(found, outer.name, outer.location))
         lag = max(lag, 1 - columns)
-    rewrite = Rewrite(f"run as a wave of {width} rows", partial(_apply, nest, width, lag))
-    return nest.replaced(outer, replace(outer, rewrite=rewrite))
+    return lag
 
 
 def _obstacle(nest: Nest, outer: Loop) -> str | None:
     inner, *others = outer.body
     if others or not isinstance(inner, Loop) or loops(inner) != [inner]:
         return "it must hold just one loop, which holds no other"
-    if any(each.mode or each.rewrite for each in (outer, inner)):
+    if outer.mode or inner.mode or inner.rewrite:
         return "it has a step that writes it out already"
     group, depth = leaves(inner), nest.depth(outer)
     accesses = [(leaf, access) for leaf in group for access in leaf.statement.accesses]
