@@ -17,7 +17,7 @@ from loopwright.analysis.domain import Facts
 from loopwright.analysis.views import locate
 from loopwright.backends import calling
 from loopwright.dialects import affine, arith, memref, scf, ub
-from loopwright.dialects.base import MemoryAccess, types_of
+from loopwright.dialects.base import MemoryAccess, is_speculatable, types_of
 from loopwright.dialects.loops import ForLoop
 from loopwright.dialects.memref.layouts import type_of
 from loopwright.dialects.memref.queries import size_of
@@ -59,9 +59,10 @@ class Place(NamedTuple):
 class Placer:
     """Finds where accesses go. It must see all of them before any is lowered."""
 
-    def __init__(self, memories: dict[Value, Memory]) -> None:
+    def __init__(self, function: Operation, memories: dict[Value, Memory]) -> None:
         self.memories = memories
         self.facts = Facts()
+        self._counted = _counted_values(function)
         self._proved: dict[tuple[Block | None, Linear], bool] = {}
 
     def place(self, op: MemoryAccess) -> Place:
@@ -91,8 +92,8 @@ class Placer:
 
     def _expanded(self, form: Linear) -> Linear:
         """Arithmetic on data may wrap round, which forms do not, so that stays as it is."""
-        expanded = self.facts.forms.expand(form)
-        return expanded if expanded and all(map(_is_variable, expanded.values())) else form
+        is_exact = all(value in self._counted for value in form.values())
+        return (is_exact and self.facts.forms.expand(form)) or form
 
     def _limits(self, value: Value, subscripts: Sequence[Linear]) -> list[Limit]:
         sizes = [size_of(value, axis) for axis in range(type_of(value).rank)]
@@ -113,9 +114,15 @@ class Placer:
         return self._proved[block, form]
 
 
-def _is_variable(value: Value) -> bool:
-    loop = value.block.parent if value.block else None
-    return isinstance(loop, ForLoop) and value is loop.iv
+def _counted_values(function: Operation) -> set[Value]:
+    """Those that are computed from constants and the variables of loops alone."""
+    found: set[Value] = set()
+    for op in function.walk():
+        if isinstance(op, ForLoop):
+            found.add(op.iv)
+        elif not op.regions and found.issuperset(op.operands) and is_speculatable(op):
+            found.update(op.results)
+    return found
 
 
 def _split(axis: Axis, index: Linear, within: range | None) -> tuple[Linear, Linear]:
