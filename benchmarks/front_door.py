@@ -24,6 +24,7 @@ MAX_CALL_MICROSECONDS = 3
 
 # It prints the clock when the first result is there. The parent has told it when it began.
 FIRST_CALL = """\
+from __future__ import annotations
 import math, pickle, sys, time
 import numpy as np
 import {library}

@@ -57,6 +57,9 @@ def __getattr__(name: str) -> object:
     try:
         globals()[name] = getattr(import_module(_HOMES[name], __name__), name)
     finally:
+        if not gc.get_freeze_count():  # this makes all objects old, or the search would come now
+            gc.freeze()
+            gc.unfreeze()
         if was_collecting:
             gc.enable()
     return globals()[name]

@@ -13,6 +13,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from itertools import count
 from typing import TypeVar
 
@@ -150,13 +151,20 @@ def _none_of(flags: Iterable[str], place: ast.stmt) -> ast.expr:
 
 
 def assigned(*nodes: ast.AST | None) -> list[str]:
-    """The variables that may be assigned, in the order of the text's levels."""
+    """The variables that may be assigned, in the order of the text."""
     return _names(nodes, ast.Store)
 
 
 def _names(nodes: Iterable[ast.AST | None], use: type[ast.expr_context]) -> list[str]:
-    found = (inner for node in nodes if node for inner in ast.walk(node))
-    return [*{n.id: None for n in found if isinstance(n, ast.Name) and isinstance(n.ctx, use)}]
+    found = (name for node in nodes if node for name in _variables(node))
+    return [*{name.id: None for name in found if isinstance(name.ctx, use)}]
+
+
+@lru_cache(maxsize=1024)
+def _variables(node: ast.AST) -> list[ast.Name]:
+    if isinstance(node, ast.Name):
+        return [node]
+    return [name for child in ast.iter_child_nodes(node) for name in _variables(child)]
 
 
 class Liveness:

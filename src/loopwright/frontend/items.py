@@ -7,7 +7,6 @@ a constant, a module, a function. Its *kind* is all that is known of it before t
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any
 
@@ -15,6 +14,7 @@ import numpy as np
 
 from loopwright.ir.attributes import StridedLayout
 from loopwright.ir.core import Value
+from loopwright.ir.frozen import frozen
 from loopwright.ir.types import I1, INDEX, FloatType, IntegerType, MemRefType, Type
 
 Item = Any
@@ -25,7 +25,7 @@ class Unsupported(Exception):
     """Says what cannot be translated, and what to write. The translator adds the place."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Number:
     """A NumPy scalar type, or Python's own, which is *weak*: it gives way to NumPy's (NEP 50)."""
 
@@ -80,7 +80,7 @@ class Fit(IntEnum):
     ROUNDED = 2
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Either:
     """The kind of a number whose type depends on the path taken. See `mixing.py`."""
 
@@ -91,7 +91,7 @@ class Either:
         return " or ".join(map(str, [self.common, *dict(self.others)]))
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class ArrayKind:
     element: Number
     rank: int
@@ -112,7 +112,7 @@ class ArrayKind:
         return f"a {self.rank}-dimensional array of {self.element.dtype.name}"
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@frozen
 class Constant:
     """The kind of an item that stands for itself."""
 
@@ -137,7 +137,7 @@ Kind = Number | Either | ArrayKind | Constant | tuple["Kind", ...]
 UNBOUND = Constant(object())  # the kind of a variable that has no value yet
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Case:
     """Another type that a scalar may really have."""
 
@@ -147,7 +147,7 @@ class Case:
     value: Value | None = None  # if it is rounded
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Scalar:
     kind: Number
     value: Value
@@ -155,7 +155,7 @@ class Scalar:
     others: tuple[Case, ...] = ()  # at most one holds
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Array:
     """A memref, or the part of one whose first subscripts are `row`, as `a[i]` is."""
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial, reduce
 
+from loopwright.ir.frozen import frozen
 from loopwright.ir.types import INDEX
 
 from . import arrays
@@ -27,7 +27,7 @@ from .items import (
 from .merging import choose
 
 
-@dataclass(frozen=True)
+@frozen
 class Walk(Unreal):
     """A counter goes up from `start` by a constant step, short of `stop`; `at` gives the items."""
 

@@ -63,7 +63,11 @@ class Definition:
     @cached_property
     def node(self) -> ast.FunctionDef | ast.Lambda:
         code = self.function.__code__
-        found = [node for node in _functions(self.source.text) if _defines(node, code)]
+        found = [
+            node
+            for node in _functions(self.source.text, code.co_firstlineno)
+            if _defines(node, code)
+        ]
         if not found:
             raise CompileError(
                 f"cannot find the def of {self.name} in {self.source.name}; "
@@ -129,11 +133,18 @@ def _read(function: FunctionType) -> str:
 
 
 @lru_cache(maxsize=8)
-def _functions(text: str) -> list[ast.FunctionDef | ast.Lambda]:
+def _parse(text: str) -> list[ast.stmt]:
     try:
-        nodes = ast.walk(ast.parse(text))
+        return ast.parse(text).body
     except SyntaxError:  # the file has been edited since Python read it
         return []
+
+
+def _functions(text: str, line: int) -> list[ast.FunctionDef | ast.Lambda]:
+    """At least those that start on a line."""
+    later = [statement for statement in _parse(text) if (statement.end_lineno or line) >= line]
+    near = later[:1] + [statement for statement in later[1:] if statement.lineno == line]
+    nodes = (node for statement in near for node in ast.walk(statement))
     return [node for node in nodes if isinstance(node, ast.FunctionDef | ast.Lambda)]
 
 

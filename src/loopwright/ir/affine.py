@@ -4,31 +4,31 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Literal, TypeVar
 
 from .attributes import Attribute
+from .frozen import frozen
 
 T = TypeVar("T")
 Operator = Literal["+", "*", "mod", "floordiv", "ceildiv"]
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class AffineConstant:
     value: int
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class AffineDim:
     position: int
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class AffineSymbol:
     position: int
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class AffineBinary:
     """As in MLIR, `a - b` is `a + b * -1`."""
 
@@ -71,7 +71,7 @@ def evaluate(
             )
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class AffineMap(Attribute):
     dims: int
     symbols: int
@@ -90,7 +90,7 @@ class AffineMap(Attribute):
         return AffineMap(0, 0, (AffineConstant(value),))
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class IntegerSet(Attribute):
     """The points where each result of `map` is zero (if an equality) or at least zero."""
 

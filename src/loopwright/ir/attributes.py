@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import struct
-from dataclasses import dataclass
 
+from .frozen import frozen
 from .types import I64, Extent, FloatType, MemRefType, Type
 
 
@@ -12,12 +12,12 @@ class Attribute:
     __slots__ = ()
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class UnitAttr(Attribute):
     pass
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class IntegerAttr(Attribute):
     """`value` is signed, except that i1 holds 0 or 1 and an unsigned type is unsigned."""
 
@@ -25,7 +25,7 @@ class IntegerAttr(Attribute):
     type: Type = I64
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@frozen
 class FloatAttr(Attribute):
     """`value` is already rounded to `type`. Equality is of bits: 0.0 is not -0.0."""
 
@@ -42,33 +42,33 @@ class FloatAttr(Attribute):
         return struct.pack("d", self.value), self.type
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class StringAttr(Attribute):
     value: str
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class SymbolRefAttr(Attribute):
     name: str
     nested: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class TypeAttr(Attribute):
     value: Type
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class ArrayAttr(Attribute):
     elements: tuple[Attribute, ...]
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class DictionaryAttr(Attribute):
     entries: tuple[tuple[str, Attribute], ...]  # sorted by name
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class DenseArrayAttr(Attribute):
     """`array<i32: 1, 2>`, for integers."""
 
@@ -76,7 +76,7 @@ class DenseArrayAttr(Attribute):
     values: tuple[int, ...]
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class DenseElementsAttr(Attribute):
     """`dense<...>`: the elements in row-major order, or one that stands for all."""
 
@@ -84,13 +84,13 @@ class DenseElementsAttr(Attribute):
     elements: tuple[IntegerAttr | FloatAttr, ...]
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class StridedLayout(Attribute):
     strides: tuple[Extent, ...]
     offset: Extent = 0
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class OpaqueAttr(Attribute):
     """An attribute that we only pass through, such as `#gpu.address_space<global>`."""
 

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import Literal, NamedTuple
+
+from .frozen import frozen
 
 
 class Source:
@@ -46,7 +47,7 @@ class Location(NamedTuple):
 Severity = Literal["error", "warning", "remark", "note"]
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Diagnostic:
     severity: Severity
     message: str

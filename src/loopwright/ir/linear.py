@@ -7,7 +7,6 @@ names them, so forms from different ops can be added, compared and substituted i
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from functools import reduce
 from math import gcd
 from typing import NamedTuple
@@ -23,12 +22,13 @@ from .affine import (
     evaluate,
 )
 from .core import Value
+from .frozen import frozen
 
 # A remainder holds its dividend twice, so without a limit nested ones would grow exponentially.
 MAX_DIVIDEND_SIZE = 256
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Quotient:
     """`dividend floordiv divisor`. Remainders and ceilings are written with it."""
 

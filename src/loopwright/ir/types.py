@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
+
+from .frozen import frozen
 
 if TYPE_CHECKING:
     from .attributes import Attribute
@@ -15,39 +16,39 @@ class Type:
     __slots__ = ()
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class IndexType(Type):
     @property
     def width(self) -> int:
         return 64
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class IntegerType(Type):
     width: int
     signedness: Literal["", "s", "u"] = ""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class FloatType(Type):
     name: str
     width: int
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class FunctionType(Type):
     inputs: tuple[Type, ...]
     results: tuple[Type, ...]
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class VectorType(Type):
     shape: tuple[int, ...]
     element: Type
     scalable: tuple[int, ...] = ()  # the axes written `[n]`
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class MemRefType(Type):
     shape: tuple[Extent, ...]
     element: Type
@@ -59,20 +60,20 @@ class MemRefType(Type):
         return len(self.shape)
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class UnrankedMemRefType(Type):
     element: Type
     memory_space: Attribute | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class TensorType(Type):
     shape: tuple[Extent, ...] | None  # None is unranked
     element: Type
     encoding: Attribute | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class OpaqueType(Type):
     """A type that we only pass through, such as `!llvm.ptr`."""
 
