@@ -8,7 +8,7 @@ import sys
 
 from loopwright.api.hardware import Hardware, target
 from loopwright.backends.calling import find_entry
-from loopwright.backends.verilog.synthesis import DEVICE, MEGAHERTZ, synthesize
+from loopwright.backends.verilog.synthesis import DEVICE, MEGAHERTZ
 from loopwright.dialects import parse
 
 DOT = """
@@ -105,7 +105,7 @@ def main():
     for name, (text, multipliers) in circuits.items():
         if not options.names or any(word in name for word in options.names):
             made = build(text, multipliers)
-            (luts, flip_flops, dsps, rams), rate = synthesize(made.design)
+            (luts, flip_flops, dsps, rams), rate = made.synthesize()
             counts = f"{made.cost.cycles:8,}{luts:8,}{flip_flops:12,}{dsps:6}{rams:12}"
             speed = f"{rate:7.1f}{1000 / rate:6.1f}" if rate else "  does not fit"
             print(f"{name:<36}{counts}{speed}", flush=True)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -13,6 +13,7 @@ from loopwright.backends.verilog.design import Design, Pipeline
 from loopwright.backends.verilog.lower import SEPARATE_RAMS
 from loopwright.backends.verilog.simulate import Simulation, Simulator, simulate
 from loopwright.backends.verilog.specialize import specialize
+from loopwright.backends.verilog.synthesis import Synthesis, synthesize
 from loopwright.dialects import builtin, func
 from loopwright.ir.core import Value
 from loopwright.ir.diagnostics import Diagnostic
@@ -75,12 +76,16 @@ class Hardware:
         local, external = (design.memory_bits(external=flag) for flag in (False, True))
         return Cost(cycles, design.operators, local, external, design.pipelines)
 
-    def explain(self) -> Explanation:
+    def synthesize(self, progress: Callable[[str], object] = lambda line: None) -> Synthesis:
+        """Its size and clock rate on an ECP5. This needs the `synth` extra, and takes minutes."""
+        return synthesize(self.design, progress)
+
+    def explain(self, synthesis: Synthesis | None = None) -> Explanation:
         """Its cycles, operators and memories, and what limits each pipeline."""
         from loopwright.report.circuits import report_circuit
         from loopwright.report.explanation import Explanation
 
-        facts = self.design, self.cost.cycles, self.remarks
+        facts = self.design, self.cost.cycles, self.remarks, synthesis
         return Explanation([report_circuit(self.function, self.fpga, *facts)])
 
     def simulate(

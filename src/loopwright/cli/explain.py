@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import argparse
+import sys
+from functools import partial
 from typing import TYPE_CHECKING
 
 from loopwright.ir.diagnostics import LoopwrightError
@@ -65,7 +67,9 @@ def _for_fpga(module: builtin.Module, options: argparse.Namespace) -> Explanatio
     from loopwright.backends.calling import find_entry
 
     entry = find_entry(module, options.entry)
-    return hardware.build(entry, read_arguments(entry, options.arguments), options).explain()
+    made = hardware.build(entry, read_arguments(entry, options.arguments), options)
+    progress = partial(print, file=sys.stderr)
+    return made.explain(made.synthesize(progress) if options.synthesize else None)
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -85,5 +89,5 @@ def _parser() -> argparse.ArgumentParser:
     add("--threads", metavar="N", type=at_least(1), help="default: all usable cores")
     add("--fast-math", action="store_true", help="allow reordered sums and approximate functions")
     add("--target", choices=("cpu", "fpga"), default="cpu", help="default: cpu")
-    hardware.add_options(parser, "with --target fpga")
+    hardware.add_options(parser, "with --target fpga", synthesizes=True)
     return parser

@@ -18,14 +18,24 @@ if TYPE_CHECKING:
     from loopwright.dialects import func
     from loopwright.ir.core import Value
 
-_ONLY_FOR_HARDWARE = ("multipliers", "library", "simulator", "waveform")
+_ONLY_FOR_HARDWARE = ("multipliers", "library", "simulator", "waveform", "synthesize")
 _ONLY_FOR_A_CPU = ("threads", "bench")
 
 
-def add_options(parser: argparse.ArgumentParser, title: str, *, simulates: bool = False) -> None:
+def add_options(
+    parser: argparse.ArgumentParser,
+    title: str,
+    *,
+    simulates: bool = False,
+    synthesizes: bool = False,
+) -> None:
     add = parser.add_argument_group(title).add_argument
     add("--multipliers", metavar="N", type=at_least(1), help="the optimizer's budget (default: 32)")
-    add("--library", metavar="FILE", help="the operators' latencies, delays and limits, in TOML")
+    add("--library", metavar="FILE", help="the operators' timing and limits: a TOML file, or ecp5")
+    if synthesizes:
+        add(
+            "--synthesize", action="store_true", help="place and route it on an ECP5; takes minutes"
+        )
     if simulates:
         add(
             "--simulator", choices=("icarus", "verilator"), help="default: the one that ends sooner"

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from loopwright.backends.calling import spell_shape
 from loopwright.backends.verilog.design import Design
+from loopwright.backends.verilog.synthesis import Synthesis
 from loopwright.dialects import func
 from loopwright.ir.diagnostics import Diagnostic
 from loopwright.targets.fpga import Fpga
@@ -22,6 +23,7 @@ def report_circuit(
     design: Design,
     cycles: int | None,
     remarks: Sequence[Diagnostic],
+    synthesis: Synthesis | None,
 ) -> Document:
     """`remarks` are the optimizer's."""
     if cycles is None:
@@ -29,6 +31,9 @@ def report_circuit(
         time = Finding("note", say("Its cycles cannot be predicted."), detail)
     else:
         time = Finding("note", say("It takes {} cycles.", cycles))
+    findings = [time]
+    if synthesis:
+        findings.append(Finding("note", say("It uses {}.", str(synthesis))))
     costs = shelf([_operators(design)], [_memories(design)])
     choices = shelf([remarks_panel("The optimizer's choices", remarks)])
     pipelines = [
@@ -37,7 +42,7 @@ def report_circuit(
     ]
     machine = f"for an FPGA, with a budget of {fpga.multipliers} multipliers"
     return titled(
-        function, machine, [Section(("The circuit",), "", [time], [choices, costs]), *pipelines]
+        function, machine, [Section(("The circuit",), "", findings, [choices, costs]), *pipelines]
     )
 
 

@@ -61,7 +61,7 @@ class Synthesis(NamedTuple):
         return f"{', '.join(counts)}; {speed} an ECP5 ({DEVICE})"
 
 
-def synthesize(design: Design, progress: Callable[[str], object] = lambda line: None) -> Synthesis:
+def synthesize(design: Design, progress: Callable[[str], object]) -> Synthesis:
     """Takes from seconds to many minutes. `progress` is told of each stage as it begins."""
     if not all(map(find_spec, _PROGRAMS)):
         raise LoopwrightError("synthesis needs Yosys and nextpnr: pip install 'loopwright[synth]'")
