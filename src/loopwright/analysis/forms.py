@@ -10,7 +10,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from loopwright.dialects import affine, arith, memref, scf
-from loopwright.dialects.base import constant_int
+from loopwright.dialects.base import MemoryAccess, constant_int
 from loopwright.dialects.loops import ForLoop
 from loopwright.ir.affine import Operator
 from loopwright.ir.attributes import IntegerAttr
@@ -60,6 +60,21 @@ class Forms:
     def expand(self, form: Linear | None) -> Linear | None:
         return form and if_small(form.substitute({v: self.of(v) for v in form.values()}))
 
+    def expand_exactly(self, form: Linear) -> Linear:
+        """Expanded only if it comes of constants and loop variables. Data may wrap round."""
+        pending, seen = form.values(), set[Value]()
+        while pending:
+            op = (value := pending.pop()).op
+            loop = None if op or not value.block else value.block.parent
+            if op and _is_linear_op(op):
+                pending += [operand for operand in op.operands if operand not in seen]
+                seen.update(op.operands)
+            elif constant_int(value) is None and not (
+                isinstance(loop, ForLoop) and value is loop.iv
+            ):
+                return form
+        return self.expand(form) or form
+
     def range(self, loop: ForLoop) -> Range | None:
         """The values that a loop's variable takes, or None if they cannot be put as forms."""
         step = loop.constant_step
@@ -94,6 +109,8 @@ class Forms:
         first, second = self._known[op.operands[0]], self._known[op.operands[-1]]
         if op.name == "arith.subi":
             return first - second
+        if op.name in arith.DIVISIONS and _scales_data(first):
+            return None
         return combine(OPERATORS[op.name], first, second) if op.name in OPERATORS else first
 
     def extremes(self, forms: Iterable[Linear | None], kind: str) -> list[Linear] | None:
@@ -143,6 +160,17 @@ def _is_linear_op(op: Operation) -> bool:
     if op.name in ("arith.index_cast", "arith.extsi"):
         return op.operands[0].type != I1
     return op.name in OPERATORS or op.name == "arith.subi" or isinstance(op, affine.Apply)
+
+
+def _scales_data(form: Linear) -> bool:
+    """As a hash does. That may well wrap round, and exact division would then cancel too much."""
+    return any(
+        abs(scale) > 1
+        and isinstance(term, Value)
+        and term.type in (INDEX, I64)
+        and isinstance(term.op, MemoryAccess)
+        for term, scale in form.terms.items()
+    )
 
 
 def _options(value: Value, kind: str) -> Sequence[Linear | None]:

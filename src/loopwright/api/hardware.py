@@ -19,6 +19,8 @@ from loopwright.ir.core import Value
 from loopwright.ir.diagnostics import Diagnostic
 from loopwright.targets.fpga import DEFAULT_MULTIPLIERS, Fpga
 from loopwright.targets.operators import read_library
+from loopwright.transforms.approximate.rewrite import approximate_functions
+from loopwright.transforms.canonicalize import canonicalize
 from loopwright.transforms.fast_math import allow_fast_math
 from loopwright.transforms.loopschedule.budget import within_budget
 
@@ -61,6 +63,8 @@ class Hardware:
             specialize(entry, {copies[parameter]: size for parameter, size in self.sizes.items()})
             if fast_math:
                 allow_fast_math(entry)
+            if approximate_functions(entry):  # as far as flags allow; they have no other circuit
+                canonicalize(entry)
             self.remarks = _optimize(entry, fpga) if optimize else []
             self.design = Design(entry, within_budget(fpga.library, entry))
 

@@ -367,19 +367,25 @@ def test_a_shape_passes_through_casts_and_reshapes():
     assert Simulated(text, integers(3, 4))().results == [integers(3, 4)[2, 2]]
 
 
-def test_a_subscript_that_is_hashed_from_data_wraps_round():
+@pytest.mark.parametrize("optimize", [False, True])
+def test_a_subscript_that_is_hashed_from_data_wraps_round(optimize):
     text = """
-    func.func @f(%A: memref<7xi32>, %key: index) -> i32 {
+    func.func @f(%A: memref<7xi32>, %keys: memref<4xindex>, %B: memref<4xi32>) {
       %c7 = arith.constant 7 : index
       %c14 = arith.constant 14 : index
-      %h = arith.muli %key, %c14 : index
-      %q = arith.floordivsi %h, %c7 : index
-      %m = arith.muli %q, %c7 : index
-      %r = arith.subi %h, %m : index
-      %x = memref.load %A[%r] : memref<7xi32>
-      return %x : i32
+      affine.for %i = 0 to 4 {
+        %key = affine.load %keys[%i] : memref<4xindex>
+        %h = arith.muli %key, %c14 : index
+        %q = arith.floordivsi %h, %c7 : index
+        %m = arith.muli %q, %c7 : index
+        %r = arith.subi %h, %m : index
+        %x = memref.load %A[%r] : memref<7xi32>
+        affine.store %x, %B[%i] : memref<4xi32>
+      }
+      return
     }"""
-    assert Simulated(text, np.arange(7, dtype=np.int32), 2**62 + 1)().results != [0]
+    arguments = np.arange(7, dtype=np.int32), np.array([2**62 + 1, 1, 2, 3]), integers(4)
+    assert Simulated(text, *arguments, optimize=optimize)().arrays["B"].tolist() == [6, 0, 0, 0]
 
 
 def banked(views):

@@ -195,6 +195,12 @@ def test_a_circuit_refuses_what_it_was_not_made_for(smoother):
             smoother(*arguments)
 
 
+def test_fast_math_gives_exp_a_circuit():
+    text = "func.func @f(%x: f32) -> f32 { %y = math.exp %x : f32 return %y : f32 }"
+    tool("iverilog")
+    assert lw.circuit(text, fast_math=True)(1.5) == pytest.approx(np.exp(1.5), rel=1e-6)
+
+
 def test_a_circuit_follows_the_steps_of_its_function():
     @lw.jit
     def fill(a):

@@ -17,8 +17,7 @@ from loopwright.analysis.domain import Facts
 from loopwright.analysis.views import locate
 from loopwright.backends import calling
 from loopwright.dialects import affine, arith, memref, scf, ub
-from loopwright.dialects.base import MemoryAccess, is_speculatable, types_of
-from loopwright.dialects.loops import ForLoop
+from loopwright.dialects.base import MemoryAccess, types_of
 from loopwright.dialects.memref.layouts import type_of
 from loopwright.dialects.memref.queries import size_of
 from loopwright.ir.builder import Builder
@@ -59,15 +58,15 @@ class Place(NamedTuple):
 class Placer:
     """Finds where accesses go. It must see all of them before any is lowered."""
 
-    def __init__(self, function: Operation, memories: dict[Value, Memory]) -> None:
+    def __init__(self, memories: dict[Value, Memory]) -> None:
         self.memories = memories
         self.facts = Facts()
-        self._counted = _counted_values(function)
+        self.expanded = self.facts.forms.expand_exactly
         self._proved: dict[tuple[Block | None, Linear], bool] = {}
 
     def place(self, op: MemoryAccess) -> Place:
-        subscripts = [self._expanded(form) for form in op.subscripts if form]
-        root, found = locate(op.memref, subscripts, lambda x: self._expanded(Linear.of(x)))
+        subscripts = [self.expanded(form) for form in op.subscripts if form]
+        root, found = locate(op.memref, subscripts, lambda x: self.expanded(Linear.of(x)))
         if root is not root_of(op.memref) or None in found:
             message = "there is no circuit for an access through this kind of view"
             raise LoopwrightError(message, op.location)
@@ -90,15 +89,10 @@ class Placer:
             address = address * axis.rows + row
         return Place(memory, limits, banks, address if memory.depth > 1 else Linear.of(0))
 
-    def _expanded(self, form: Linear) -> Linear:
-        """Arithmetic on data may wrap round, which forms do not, so that stays as it is."""
-        is_exact = all(value in self._counted for value in form.values())
-        return (is_exact and self.facts.forms.expand(form)) or form
-
     def _limits(self, value: Value, subscripts: Sequence[Linear]) -> list[Limit]:
         sizes = [size_of(value, axis) for axis in range(type_of(value).rank)]
         return [
-            Limit(index, self._expanded(Linear.of(size)))
+            Limit(index, self.expanded(Linear.of(size)))
             for index, size in zip(subscripts, sizes, strict=True)
             if size is not None
         ]
@@ -112,17 +106,6 @@ class Placer:
             is_plain = interval_of(form).least >= 0
             self._proved[block, form] = is_plain or self.facts.proves(block, form)
         return self._proved[block, form]
-
-
-def _counted_values(function: Operation) -> set[Value]:
-    """Those that are computed from constants and the variables of loops alone."""
-    found: set[Value] = set()
-    for op in function.walk():
-        if isinstance(op, ForLoop):
-            found.add(op.iv)
-        elif not op.regions and found.issuperset(op.operands) and is_speculatable(op):
-            found.update(op.results)
-    return found
 
 
 def _split(axis: Axis, index: Linear, within: range | None) -> tuple[Linear, Linear]:

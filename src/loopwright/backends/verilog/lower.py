@@ -62,7 +62,7 @@ def lower(function: func.Func) -> Lowered:
     results = list(_export_results(function, by_root))
     memories = list(dict.fromkeys(by_root.values()))
     accesses = _hoist_allocations(function, memories)
-    ordered = _lower_accesses(function, accesses, Placer(function, by_root), checks)
+    ordered = _lower_accesses(function, accesses, Placer(by_root), checks)
 
     for op in function.walk():
         if isinstance(op, affine.For):

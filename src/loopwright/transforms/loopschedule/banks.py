@@ -109,7 +109,7 @@ def split_memory(
     for op in users:
         if not isinstance(op, PlainAccess):
             continue
-        subscripts = [form for form in map(forms.expand, op.subscripts) if form]
+        subscripts = [forms.expand_exactly(form) for form in op.subscripts if form]
         axes = list(zip(subscripts, counts, strict=False))
         if view := views.get(tuple(form % count for form, count in axes)):
             redirect(op, view, [form // count for form, count in axes])
