@@ -86,6 +86,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--html", metavar="OUT", help="write one self-contained page instead of text")
     add("--entry", metavar="NAME", help="only this function, and those that it calls")
     add("-O0", dest="optimize", action="store_false", help="explain the loops as they are written")
+    add("-O", dest="optimize", action="store_true", help="explain the optimizer's work (default)")
     add("--threads", metavar="N", type=at_least(1), help="default: all usable cores")
     add("--fast-math", action="store_true", help="allow reordered sums and approximate functions")
     add("--target", choices=("cpu", "fpga"), default="cpu", help="default: cpu")

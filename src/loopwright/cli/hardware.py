@@ -47,9 +47,12 @@ def check_options(
     parser: argparse.ArgumentParser, options: argparse.Namespace, is_hardware: bool, how: str
 ) -> None:
     """`how` is what asks for hardware on this command's line."""
+    verb = "does not go" if is_hardware else "goes only"
+    if options.target == ("cpu" if is_hardware else "fpga"):
+        parser.error(f"--target {options.target} {verb} with {how}")
     for name in _ONLY_FOR_A_CPU if is_hardware else _ONLY_FOR_HARDWARE:
         if getattr(options, name, None):
-            parser.error(f"--{name} {'does not go' if is_hardware else 'goes only'} with {how}")
+            parser.error(f"--{name} {verb} with {how}")
 
 
 def build(

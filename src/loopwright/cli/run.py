@@ -39,6 +39,7 @@ examples:
 def main(argv: list[str]) -> int:
     parser = _parser()
     options = parser.parse_intermixed_args(argv)
+    options.on = options.on or ("verilog" if options.target == "fpga" else "native")
     hardware.check_options(parser, options, options.on == "verilog", "--on verilog")
     source = read_source(options.file)
     module = parse(source.text, source.name)
@@ -89,7 +90,7 @@ def _parser() -> argparse.ArgumentParser:
     add_compile_options(parser)
     add("--check", action="store_true", help="compare with -O0, and exit 1 on a difference")
     add("--bench", action="store_true", help="show the time, and the speed-up over -O0")
-    add("--on", choices=get_args(Backend), default="native", help="default: native")
+    add("--on", choices=get_args(Backend), help="default: native, or verilog for --target fpga")
     add("--seed", metavar="N", type=at_least(0), default=0, help="for made-up data (default: 0)")
     add("--save", metavar="FOLDER", help="write the results and changed arrays as .npy files")
     hardware.add_options(parser, "with --on verilog", simulates=True)

@@ -110,7 +110,8 @@ class _Designer:
 
     def _best_shapes(self, loop: ForLoop) -> list[Shape]:
         """The one that the model likes best, and the nest's own to fall back on."""
-        if is_innermost(perfect_nest(loop)[-1]):
+        innermost = perfect_nest(loop)[-1]
+        if is_innermost(innermost) and (innermost is loop or not innermost.results):
             return [Shape(0, False)]
         costs: dict[Shape, float] = {}
         for levels in count():

@@ -8,7 +8,7 @@ from functools import cached_property
 from math import gcd
 from typing import NamedTuple
 
-from loopwright.analysis.dependence import Dependence, Distance, carried_dependences
+from loopwright.analysis.dependence import Dependence, Distance, carried_dependences, dependences
 from loopwright.analysis.domain import Facts
 from loopwright.analysis.nest import Leaf, Loop, Nest, band, leaves
 from loopwright.analysis.statement import (
@@ -139,8 +139,7 @@ class Kernel:
         if not is_regular:
             return Reference(access.is_write, access, subscripts, moves, False)
         moves = frozenset(n for row in subscripts for n, slope in enumerate(row.slopes) if slope)
-        pattern = tuple(form - form.constant for form in access.forms)
-        return Reference(access.is_write, pattern, subscripts, moves, True)
+        return Reference(access.is_write, _pattern(access), subscripts, moves, True)
 
     def _subscript(self, form: Linear | None) -> Subscript | None:
         strides = [form.stride(iterator) for iterator in self._iterators] if form else []
@@ -154,6 +153,17 @@ class Kernel:
         )
 
     # Dependences
+
+    @cached_property
+    def tangled(self) -> set[Value]:
+        """The memories in which accesses meet that are not a constant distance apart."""
+        return {
+            buffer
+            for found in dependences(self.nest, self.leaves)
+            for buffer in (found.source_access.buffer, found.target_access.buffer)
+            if isinstance(buffer, Value)
+            and not _are_alike(found.source_access, found.target_access)
+        }
 
     @cached_property
     def carried(self) -> list[Carried]:
@@ -206,6 +216,17 @@ def _computing(node: Expression) -> Iterator[Operation]:
 
 def mnemonic_of(op: Operation) -> str:
     return op.name.partition(".")[2]
+
+
+def _pattern(access: Access) -> Hashable:
+    return tuple(form - form.constant for form in access.forms)
+
+
+def _are_alike(first: Access, second: Access) -> bool:
+    is_known = all(
+        each.coordinates is not None and all(each.coordinates) for each in (first, second)
+    )
+    return is_known and first.buffer is second.buffer and _pattern(first) == _pattern(second)
 
 
 def _is_same(first: Access, second: Access) -> bool:

@@ -28,6 +28,7 @@ from .layout import Layout, Tile, is_kept, tiles
 from .ports import Banks, Demand, Split, Traffic
 
 MAX_SIZE = 1200  # the ops and accesses in a tile, which bounds the time to schedule it
+MAX_TANGLED = 32  # accesses in a tile of which each pair needs a proof of its own
 SIZE_OF_DOUBLING = 8000  # a design that is larger by this much must be twice as fast
 SIZE_OF_BANK = 3  # beside that of an op
 BEAM = 6  # the tiles of each size that the search goes on from
@@ -83,7 +84,9 @@ class Model:
         counts = Counter[str]()
         for (mnemonic, axes), count in self.kernel.operations.items():
             counts[mnemonic] += count * prod(factors[axis] for axis in axes)
-        if max(counts.total(), prod(factors)) > MAX_SIZE and prod(factors) > 1:
+        copies = prod(factors)
+        tangled = copies * sum(len(self.kernel.references[each]) for each in self.kernel.tangled)
+        if copies > 1 and (max(counts.total(), copies) > MAX_SIZE or tangled > MAX_TANGLED):
             return None
         ii, axes = self._interval_for_units(counts), self.kernel.axes
         stepping = [n for n, axis in enumerate(axes) if tiles(axis, factors[n]) > 1]
@@ -98,7 +101,7 @@ class Model:
             if best and layout.cycles(ii, self.kernel.latency + ii + OVERHEAD) >= best.cycles:
                 break
             design = self._design(layout, ii, counts.total())
-            if design.size <= MAX_SIZE or prod(factors) == 1:
+            if design.size <= MAX_SIZE or copies == 1:
                 best = min(filter(None, [best, design]), key=self.cost)
         return best
 
@@ -154,7 +157,7 @@ class Model:
         return Design(layout, splits, ii, layout.cycles(ii, latency), size)
 
     def _measure(self, memory: Value, tile: Tile) -> Traffic:
-        return Traffic(self.kernel.references[memory], tile, self._choices[memory])
+        return Traffic(self.kernel, memory, tile, self._choices[memory])
 
     def _interval_for_units(self, counts: Counter[str]) -> int:
         library, held = self.fpga.library, Counter[str]()
@@ -166,10 +169,9 @@ class Model:
 
 def _seen_by(kernel: Kernel, memory: Value, tile: Tile) -> Tile:
     """Tiles that differ only along axes that a memory knows nothing of are the same to it."""
-    references = kernel.references[memory]
-    if len(references) > 1 and any(each.is_write for each in references):
+    if memory in kernel.tangled:
         return tile
-    moves = frozenset[int]().union(*(each.moves for each in references))
+    moves = frozenset[int]().union(*(each.moves for each in kernel.references[memory]))
     factors = tuple(factor if n in moves else 1 for n, factor in enumerate(tile.factors))
     sliding = tile.sliding if tile.sliding in moves else None
     return Tile(factors, tile.stepping & moves, tile.pipelined & moves, sliding)

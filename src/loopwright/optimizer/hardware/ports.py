@@ -18,7 +18,7 @@ from loopwright.dialects.memref.layouts import type_of
 from loopwright.ir.core import Value
 from loopwright.transforms.loopschedule.banks import is_splittable
 
-from .kernel import Reference, Vector
+from .kernel import Kernel, Reference, Vector
 from .layout import Tile
 
 REUSE_DISTANCE = 4  # how many iterations back the model looks for the same element
@@ -85,15 +85,13 @@ class _Group(NamedTuple):
 class Traffic:
     """The accesses of one tile to one memory."""
 
-    def __init__(
-        self, references: Sequence[Reference], tile: Tile, banks: Sequence[Vector]
-    ) -> None:
-        self.tile = tile
+    def __init__(self, kernel: Kernel, memory: Value, tile: Tile, banks: Sequence[Vector]) -> None:
+        self.tile, references = tile, kernel.references[memory]
         # Elements that are written can be kept in registers only if accesses are told apart.
-        self.is_tangled = any(each.is_write for each in references) and not (
-            len({each.pattern for each in references}) == 1 and references[0].is_regular
+        self.is_tangled = memory in kernel.tangled
+        self.is_held = not self.is_tangled and not any(
+            each.moves & tile.pipelined for each in references if each.is_write
         )
-        self.is_held = not self.is_tangled and not references[0].moves & tile.pipelined
         alike: dict[object, list[Reference]] = {}
         for each in references:
             alike.setdefault((each.pattern, each.is_write), []).append(each)
