@@ -313,6 +313,33 @@ def test_a_buffer_is_zero_each_time_that_it_is_allocated():
     assert (circuit.cost.local_bits, circuit.cost.external_bits) == (4 * 32, 5 * 32)
 
 
+@pytest.mark.parametrize(
+    ("loop", "between", "cycles"),
+    [
+        ("1 to 6", "", 6),
+        ("2 to 6", "", 12),
+        ("1 to %n", "", 13),
+        (
+            "1 to 6",
+            "%y = affine.load %t[1] : memref<6xi32> affine.store %y, %A[] : memref<i32>",
+            15,
+        ),
+    ],
+    ids=["filled", "one is left", "may be filled", "read too soon"],
+)
+def test_a_buffer_is_cleared_unless_it_is_filled_before_it_is_read(loop, between, cycles):
+    text = f"""
+    func.func @f(%x: i32, %n: index, %A: memref<i32>) -> memref<6xi32> {{
+      %t = memref.alloc() : memref<6xi32>
+      affine.store %x, %t[0] : memref<6xi32>
+      {between}
+      affine.for %i = {loop} {{ affine.store %x, %t[%i] : memref<6xi32> }}
+      return %t : memref<6xi32>
+    }}"""
+    circuit = Simulated(text, 3, 6, np.array(1, np.int32))
+    assert circuit().cycles == cycles
+
+
 def test_globals_start_with_their_contents():
     text = """
     memref.global "private" constant @table : memref<2x3xf32> = dense<[[1., -0., 3.], [4., 5., 6.]]>

@@ -108,7 +108,7 @@ class Design:
     def _declare_control(self) -> None:
         port = self._netlist.port
         for name, comment in ("clk", ""), ("rst", "synchronous"), ("start", "ignored while busy"):
-            str(port("input  wire", name, 1, comment))  # all three are read
+            port("input  wire", name, 1, comment).read = 1
         port("output reg ", "busy", 1)
         port("output reg ", "done", 1, "for one cycle")
         meaning = "0, or one of the codes above" if self.errors else "always 0"
