@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from typing import TYPE_CHECKING
 
 import islpy as isl
 
@@ -18,7 +19,6 @@ from loopwright.dialects.loops import ForLoop
 from loopwright.ir.core import Operation
 from loopwright.ir.diagnostics import Diagnostic, LoopwrightError, note
 from loopwright.targets.cpu import Cpu, host_cpu
-from loopwright.targets.fpga import Fpga
 from loopwright.transforms.annotations import FALLBACK, strip_annotations
 from loopwright.transforms.canonicalize import canonicalize
 from loopwright.transforms.cse import cse
@@ -44,6 +44,9 @@ from .record import FunctionRecord, NestRecord
 from .recurrences import block_recurrences
 from .stencils import tile_stencils
 from .threads import share_among_threads
+
+if TYPE_CHECKING:
+    from loopwright.targets.fpga import Fpga
 
 # A loop past these limits is not planned as a whole, though the loops inside it may be.
 MAX_OPS = 2000

@@ -16,7 +16,6 @@ from loopwright.dialects.loops import ForLoop
 from . import coalesce as coalescing
 from . import unroll as unrolling
 from .peel import peel_first
-from .pipelining.choose import pipeline_automatically
 from .refusal import Refusal, ScheduleError
 from .reorder import require_positive
 from .split.growth import Budget
@@ -41,6 +40,8 @@ def peel(nest: Nest, loop: str) -> Nest:
 
 def pipeline(nest: Nest, loop: str, stages: int = 2) -> Nest:
     """Pipeline a loop in software: its loads run up to `stages` - 1 iterations ahead."""
+    from .pipelining.choose import pipeline_automatically  # it brings the schedulers
+
     rewrite = partial(pipeline_automatically, count=stages, memory=nest.memory)
     return _mark(nest, loop, "pipeline", f"pipelined in {stages} stages", rewrite)
 
