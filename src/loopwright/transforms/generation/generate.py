@@ -46,11 +46,13 @@ def generate(nest: Nest, on_refusal: OnRefusal | None = None) -> list[Diagnostic
 
 
 def check_marks(nest: Nest, on_refusal: OnRefusal) -> None:
-    """Only marks can still be refused when loops are generated. The IR does not change."""
+    """Only marks and temporaries can still be refused by `generate`. The IR does not change."""
     if any(loop.mode or loop.rewrite for loop in loops(*nest.body)):
         with suppress(_Discard), drafted(nest.source, list(nest.results)) as block:
             _write(block, nest, on_refusal)
             raise _Discard
+    else:
+        storage_of(nest)
 
 
 class _Discard(Exception):
