@@ -18,7 +18,7 @@ from loopwright.ir.core import Operation, Value
 from loopwright.ir.linear import Constraint, Linear
 from loopwright.ir.types import I64, INDEX, MemRefType
 
-from .annotations import IN_BOUNDS
+from .annotations import FALLBACK, IN_BOUNDS
 from .generation.indices import IndexWriter
 
 
@@ -151,4 +151,6 @@ def branch_on(
         inside = Builder(block, location=source[0].location)
         for op in [*ops, branch.yield_op.build(results)]:
             inside.add(op)
+    for op in twin:
+        op.attributes[FALLBACK] = UNIT
     return twin

@@ -8,11 +8,9 @@ import islpy as isl
 
 from loopwright.analysis.domain import ISL, PARAMETER, SET, Domain, Facts, greatest, least
 from loopwright.dialects.loops import ForLoop
-from loopwright.ir.attributes import UNIT
 from loopwright.ir.core import Block, Operation, Value
 from loopwright.ir.linear import Constraint, Linear
 
-from .annotations import FALLBACK
 from .guard import branch_on, small_parameters
 
 FEW_ITERATIONS = 1 << 16
@@ -71,7 +69,6 @@ class Assumptions(Facts):
         tests = [*self.tests, *map(self._ahead, small_parameters(self.parameters))]
         known = self.parameters.only(lambda value: not self.nest.defines(value))
         for twin in branch_on(tests, known, [self.nest], list(self.nest.results)):
-            twin.attributes[FALLBACK] = UNIT
             for loop in twin.walk():
                 if isinstance(loop, ForLoop):
                     loop.iv.name = f"{loop.iv.name or 'i'}_{suffix}"

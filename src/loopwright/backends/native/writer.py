@@ -270,7 +270,9 @@ class Writer:
         yield
         self.start(usual)
 
-    def loop(self, span: Span, body: LoopBody, carried: Sequence[Operand] = ()) -> list[Operand]:
+    def loop(
+        self, span: Span, body: LoopBody, carried: Sequence[Operand] = (), is_rare: bool = False
+    ) -> list[Operand]:
         """A loop that is tested at the bottom. It counts its trips, since an induction variable
         that steps past the bound may overflow."""
         lower, kinds = word(span.lower), [value.kind for value in carried]
@@ -285,7 +287,8 @@ class Writer:
             again = self.has_trips(span._replace(lower=following))
         else:
             again = self.compare("ne", trips, 0)
-        self.branch(again, (top, [trips, following, *carried]), (done, carried))
+        hint = ", !llvm.loop !1" * is_rare
+        self.branch(again, (top, [trips, following, *carried]), (done, carried), hint)
         return self.start(done)
 
     def has_trips(self, span: Span) -> Operand:
@@ -301,4 +304,7 @@ class Writer:
         )
 
 
-METADATA = '!0 = !{!"branch_weights", i32 100000, i32 1}'
+# The second is for a loop that seldom runs, on which LLVM should spend no time.
+METADATA = """\
+!0 = !{!"branch_weights", i32 100000, i32 1}
+!1 = distinct !{!1, !{!"llvm.loop.disable_nonforced"}}"""

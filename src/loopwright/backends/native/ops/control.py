@@ -9,6 +9,7 @@ from loopwright.dialects import affine, cf, func, scf
 from loopwright.dialects.base import types_of
 from loopwright.dialects.loops import ForLoop
 from loopwright.ir.core import Operation
+from loopwright.transforms.annotations import FALLBACK
 
 from ..translator import DEPTH, Rule, Translator, invoke, kinds_of
 from ..writer import Index, Label, Operand, Span, literal
@@ -126,7 +127,8 @@ def _for(code: Translator, op: ForLoop, span: Span) -> None:
             code.poll()
         return yielded
 
-    code.bind(op.results, code.loop(span, body, code.parts(op.inits)))
+    is_rare = any(FALLBACK in each.attributes for each in (op, *op.ancestors()))
+    code.bind(op.results, code.loop(span, body, code.parts(op.inits), is_rare))
 
 
 def _while(code: Translator, op: scf.While) -> None:
