@@ -6,9 +6,10 @@ from loopwright.backends.calling import argument_error
 from loopwright.dialects import affine, arith, cf, func, memref, scf
 from loopwright.dialects.scalars.floats import FORMATS
 from loopwright.ir.core import Operation
-from loopwright.ir.diagnostics import LoopwrightError
-from loopwright.ir.types import IndexType, IntegerType, MemRefType, Type
+from loopwright.ir.diagnostics import LoopwrightError, note
+from loopwright.ir.types import F32, F64, IndexType, IntegerType, MemRefType, Type
 from loopwright.syntax.attribute_printer import type_text
+from loopwright.transforms.approximate.rewrite import FORMULAS
 
 MAX_WIDTH = 256  # twice that is the most on which Verilator does signed arithmetic
 
@@ -24,7 +25,9 @@ _ON_MEMREFS = (
 
 
 def no_circuit(op: Operation, detail: str = "") -> LoopwrightError:
-    return LoopwrightError(f"there is no circuit for '{op.name}'{detail}", op.location)
+    has_formula = op.name in FORMULAS and op.results[0].type in (F32, F64)
+    notes = [note("with fast math it is approximated by ops that have one")] * has_formula
+    return LoopwrightError(f"there is no circuit for '{op.name}'{detail}", op.location, *notes)
 
 
 def check_supported(function: func.Func) -> None:
