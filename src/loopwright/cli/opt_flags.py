@@ -111,6 +111,11 @@ def parse_arguments(argv: list[str]) -> Request:
             raise UsageError.unknown("flag", f"--{name}", map(_dashed, [*_OPTIONS, *PASSES]))
     if len(inputs) > 1:
         raise UsageError(f"opt reads one file, but was given '{inputs[0]}' and '{inputs[1]}'")
+    if settings["target"] == "fpga" and not settings["O"]:
+        raise UsageError("--target fpga goes only with -O")
+    for name in ("multipliers", "library") if settings["target"] != "fpga" else ():
+        if settings[name]:
+            raise UsageError(f"--{name} goes only with --target fpga")
     for option in THREADS, TARGET, MULTIPLIERS, LIBRARY:  # known only now: they may come after -O
         optimizer.options[option.name] = settings[option.name]
     if settings["fast-math"]:

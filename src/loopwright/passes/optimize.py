@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import Literal
 
 from loopwright.dialects.builtin import Module
-from loopwright.ir.diagnostics import UsageError
 from loopwright.optimizer import driver
 from loopwright.targets.fpga import DEFAULT_MULTIPLIERS, Fpga
 from loopwright.targets.operators import read_library
@@ -21,17 +20,12 @@ def optimize(
     multipliers: int | None,
     library: str | None,
 ) -> None:
-    fpga = None
-    if target == "fpga":
-        fpga = Fpga(multipliers or DEFAULT_MULTIPLIERS, read_library(library))
-    elif multipliers or library:
-        flag = "multipliers" if multipliers else "library"
-        raise UsageError(f"--{flag} goes only with --target fpga")
+    fpga = Fpga(multipliers or DEFAULT_MULTIPLIERS, read_library(library))
     options = driver.Options(
         threads=threads,
         fast_math=context.fast_math,
         pure_unknown_ops=context.pure_unknown_ops,
-        fpga=fpga,
+        fpga=fpga if target == "fpga" else None,
     )
     for remark in driver.optimize(module, options):
         context.remark(remark)

@@ -23,7 +23,11 @@ from loopwright.targets.cpu import Cpu
 from loopwright.transforms.canonicalize import canonicalize
 from loopwright.transforms.cse import cse
 from loopwright.transforms.limits import check_size
-from loopwright.transforms.scalar_replace import remove_unread_buffers, replace_scalars
+from loopwright.transforms.scalar_replace import (
+    forward_stores,
+    remove_unread_buffers,
+    replace_scalars,
+)
 from loopwright.transforms.unroll import check_unroll_fully, unroll_fully
 
 from ..normalize import expand_scratch
@@ -60,6 +64,8 @@ def reshape(scope: Operation, shape: Shape, memory: MemoryModel) -> list[str] | 
             return None
         deeds += steps
         canonicalize(scope)
+        forward_stores(scope, memory)  # a value that was spilled would tie all iterations together
+        remove_unread_buffers(scope)
     return deeds
 
 
