@@ -58,6 +58,16 @@ def make_case(seed, route="", family=None):
     is_large = runner == "native" and draw.random() < 0.7
     program, cpu = generate(draw, is_large, family), draw.choice(list(CPUS))
     threads, is_guarded = draw.choice([1, 2]), runner == "native" or draw.random() < 0.5
-    steps = tuple(draw.choices(PASSES, k=draw.randint(2, 5))) if change == "passes" else None
+    rows = _passes_for(program, runner)
+    steps = tuple(draw.choices(rows, k=draw.randint(2, 5))) if change == "passes" else None
     is_guarded &= runner in ("native", "interpreter")
     return Case(seed, program, change, runner, cpu, threads, is_large, is_guarded, steps)
+
+
+def _passes_for(program, runner):
+    rows = [row for row in PASSES if "size-arguments" not in row]
+    if program.runs[0]:
+        size = len(program.parameters)
+        rows.append(f"affine-parametric-tile{{size-arguments={size},{size},{size},{size}}}")
+    # Upstream cannot lower DMAs or fast memory for a CPU.
+    return [row for row in rows if runner != "mlir-runner" or "data-copy" not in row]
