@@ -56,7 +56,8 @@ def make_case(seed, route="", family=None):
     routes = [each for each in ROUTES if route in "/".join(each)]
     ((change, runner),) = draw.choices(routes, [ROUTES[each] for each in routes])
     is_large = runner == "native" and draw.random() < 0.7
-    program, cpu = generate(draw, is_large, family), draw.choice(list(CPUS))
+    program = generate(draw, is_large, family, is_portable=runner == "mlir-runner")
+    cpu = draw.choice(list(CPUS))
     threads, is_guarded = draw.choice([1, 2]), runner == "native" or draw.random() < 0.5
     rows = _passes_for(program, runner)
     steps = tuple(draw.choices(rows, k=draw.randint(2, 5))) if change == "passes" else None

@@ -3,7 +3,7 @@
 from contextlib import contextmanager
 
 from .program import Index
-from .values import Value, Values, listed
+from .values import DIVISIONS, Value, Values, listed
 
 
 class Control(Values):
@@ -162,6 +162,14 @@ class Control(Values):
         """One of two numbers. Only the chosen one is computed."""
         like = [Value("", self.type)]
         return self.branch(condition, lambda: [then()], lambda: [otherwise()], like)[0]
+
+    def divide(self, left, right):
+        """Now and then only a test keeps the divisor from zero."""
+        if right.type[0] == "f" or not self.strays(0.3):
+            return super().divide(left, right)
+        name, zero = f"arith.{self.pick(DIVISIONS)}", self.constant(0, right.type)
+        sides = (lambda: [self.op(name, left, right)]), (lambda: [left])
+        return self.branch(self.compare("ne", right, zero), *sides, [left])[0]
 
     def switch(self, i, *bodies):
         self.emit(f"scf.index_switch {self.index(self.divided(i, 'mod', len(bodies)))}")

@@ -3,6 +3,7 @@
 Each takes a writer and the sizes, which are constants in some programs and arguments in others.
 """
 
+from contextlib import nullcontext
 from functools import reduce
 
 FAMILIES = {}
@@ -50,20 +51,26 @@ def contraction(w, n, m, p):
 @family((3, 4, 9), (9, 30, 70), weight=0.5)
 def scratch_rows(w, n, m, p):
     """A batch of products, each of which goes through one buffer."""
-    a, b, row = w.array(n, m, p), w.array(p, p), w.array(p)
+    a, b, shared = w.array(n, m, p), w.array(p, p), w.array(p)
 
-    def product(r, q):
+    def product(r, q, row):
+        def term(j, k):
+            return w.mul(w.load(a, r, q, k), w.load(b, k, j))
+
         def element(j):
             if w.chance(0.85):
                 w.assign(w.zero(), row, j)
-            w.gather(
-                "add", (row, j), [(0, p)], lambda k: w.mul(w.load(a, r, q, k), w.load(b, k, j))
-            )
+            w.gather("add", (row, j), [(0, p)], lambda k: term(j, k))
 
         w.loop(0, p, element)
         w.loop(0, p, lambda j: w.assign(w.load(row, j), a, r, q, j))
 
-    w.nest([n, m], product)
+    def with_own_row(r, q):
+        with w.scratch(p) as row:
+            product(r, q, row)
+
+    with w.scratch(p) if w.chance(0.3) else nullcontext(shared) as row:
+        w.nest([n, m], with_own_row if w.chance(0.2) else lambda r, q: product(r, q, row))
 
 
 @family((11, 6), (100, 80))
@@ -310,7 +317,8 @@ def knapsack(w, n, m):
 @family((5, 41), (70, 150))
 def reductions(w, n, m):
     a, x, count = w.array(n, m), w.array(m), w.draw.choice([1, 1, 2, 3])
-    verbs, out = [w.pick("add add sub max min") for _ in range(count)], w.array(n, count)
+    menu = "add add sub max min" + " mul andi ori xori maxui" * (w.type[0] == "i")
+    verbs, out = [w.pick(menu) for _ in range(count)], w.array(n, count)
     kept = [w.variable(w.zero()) for _ in verbs] if w.chance(0.35) else []
 
     def term(i, j):
@@ -378,43 +386,3 @@ def sparse(w, n, m):
             w.loop(0, m, lambda k: w.assign(term(k), values, k))
 
     w.loop(0, n, row)
-
-
-@family((6, 21), (70, 150), weight=0.7)
-def elementwise(w, n, m):
-    """Parallel loops, vectors in the source, and loads that only a test keeps in range."""
-    a, b, out, where = w.plain(n, m), w.array(n, m), w.plain(n, m), w.indices(m, m * 2)
-    kind, vector = w.pick("parallel parallel vector guarded guarded"), f"vector<4x{w.type}>"
-
-    def element(i, j):
-        w.assign(w.any_binary(w.any_unary(w.load(a, i, j)), w.load(b, i, j)), out, i, j)
-
-    def guarded(i, j):
-        k = w.load_index(where, j) if w.chance(0.3) else j + w.draw.choice([-1, 1, 3])
-        is_inside = w.holds([k, m - 1 - k])
-        test = w.op("arith.andi", is_inside, w.test(w.load(b, i, j), w.zero()))
-        if w.chance(0.5):
-            w.store(w.choose(test, lambda: w.load(a, i, k), w.zero), out, i, j)
-        else:
-            w.branch(test, lambda: w.update("add", w.load(a, i, j), out, i, k))
-
-    def vectors(i, quarter):
-        def access(verb, array):
-            dialect, address = w.address(array, (i, quarter * 4))
-            name = f"affine.vector_{verb}" if dialect == "affine" else f"vector.{verb}"
-            return name, f"{address}, {vector}"
-
-        value = w.define("{} {}".format(*access("load", w.draw.choice([a, out]))), vector)
-        splat = w.define(f"vector.broadcast {w.load(b, i, quarter)} : {w.type} to {vector}", vector)
-        turned = w.define(
-            f"vector.shuffle {value}, {splat} [3, 0, 5, 1] : {vector}, {vector}", vector
-        )
-        name, address = access("store", out)
-        w.emit(f"{name} {w.op(f'arith.add{w.type[0]}', value, turned)}, {address}")
-
-    if kind == "parallel":
-        w.parallel([n, m], element)
-    elif kind == "vector":
-        w.nest([n, w.divided(m, "floordiv", 4)], vectors)
-    else:
-        w.nest([n, m], guarded)

@@ -1,13 +1,13 @@
 """From a seed to a program."""
 
-from . import free_form  # noqa: F401 (it registers its family)
+from . import corners, free_form  # noqa: F401 (they register their families)
 from .families import FAMILIES
 from .writer import Writer
 
 NAMES = ("%n", "%m", "%p")
 
 
-def generate(draw, is_large=False, only=None):
+def generate(draw, is_large=False, only=None, is_portable=False):
     """Its runs have full sizes, then lopsided ones, and then an empty or one-trip range."""
     names = [only] if only else list(FAMILIES)
     (name,) = draw.choices(names, [FAMILIES[each][-1] for each in names])
@@ -17,6 +17,6 @@ def generate(draw, is_large=False, only=None):
         [draw.randint(1, size // 2 + 2) for size in (large if is_large else small)],
         [draw.choice([0, 1, 2, 3]) for _ in small],
     ]
-    writer = Writer(draw, [dict(zip(NAMES, run, strict=False)) for run in runs])
+    writer = Writer(draw, [dict(zip(NAMES, run, strict=False)) for run in runs], is_portable)
     write(writer, *writer.sizes)
     return writer.finish(name)

@@ -63,7 +63,9 @@ class Parameter:
             return np.sort(indices) if self.is_sorted else indices
         if self.element[0] == "i":
             most = np.iinfo(dtype).max if has_specials else 9
-            return draw.integers(-most - 1, most, shape, dtype, endpoint=True)
+            values = np.array(draw.integers(-most - 1, most, shape, dtype, endpoint=True))
+            ends = draw.choice(np.array([most, most - 3, -most - 1, -most, -1, 0, 1], dtype), shape)
+            return np.where(draw.random(shape) < 0.3 * has_specials, ends, values)
         values = np.array(draw.uniform(-0.5, 0.5, shape), dtype)
         if has_specials:
             np.copyto(values, draw.choice(SPECIAL, shape), where=draw.random(shape) < 0.03)

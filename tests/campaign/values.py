@@ -1,6 +1,6 @@
 """Writing MLIR's indices and arithmetic, each in one of its many spellings.
 
-Nothing here is undefined in MLIR, so upstream's runner must agree too.
+What MLIR leaves undefined but we define is used only if the program need not be portable.
 """
 
 from typing import NamedTuple
@@ -36,8 +36,8 @@ def listed(items):
 
 
 class Values:
-    def __init__(self, draw):
-        self.draw = draw
+    def __init__(self, draw, is_portable):
+        self.draw, self.is_portable = draw, is_portable
         self.lines, self.helpers, self.count = [], [], 0
         self.dims = set()  # the values that affine ops may take
         self.type = draw.choice(["f32", "f32", "f64", "f64", "f64", "i32", "i32", *INTEGERS])
@@ -51,6 +51,10 @@ class Values:
     def mutates(self, probability):
         """Some programs are textbook kernels, and others are far from any."""
         return self.chance(probability * self.wildness)
+
+    def strays(self, probability):
+        """Whether to write something whose meaning only we define, an error included."""
+        return not self.is_portable and self.mutates(probability)
 
     def pick(self, words):
         return self.draw.choice(words.split())
@@ -139,6 +143,10 @@ class Values:
             return self.cast(names[not grows], value, new)
         if new[0] == "f":
             return self.cast(self.pick("sitofp uitofp"), value, new)
+        if self.strays(0.3):
+            return self.cast(
+                self.pick("fptosi fptoui"), self.mul(value, self.constant(900, old)), new
+            )
         scaled = self.mul(value, limit := self.constant(100, old))
         fits = self.compare("olt", self.op("math.absf", scaled), limit)
         return self.cast("fptosi", self.op("arith.select", fits, scaled, limit), new)
@@ -151,11 +159,13 @@ class Values:
         return self.compare(self.pick(PREDICATES[left.type[0]]), left, right)
 
     def apply(self, verb, left, right):
+        if verb in ("max", "min") and left.type[0] == "f" and self.strays(0.15):
+            return self.op(f"arith.{verb}numf", left, right)
         if verb in ("max", "min") and self.chance(0.4):
             sign, order = "o" if left.type[0] == "f" else "s", "g" if verb == "max" else "l"
             wins = self.compare(sign + order + self.pick("t e"), left, right)
             return self.op("arith.select", wins, left, right)
-        return self.op(f"arith.{VERBS[left.type[0]][verb]}", left, right)
+        return self.op(f"arith.{VERBS[left.type[0]].get(verb, verb)}", left, right)
 
     def add(self, left, right):
         return self.apply("add", left, right)
@@ -196,6 +206,7 @@ class Values:
                 return self.op("math.fma", left, right, left)
             case 3:
                 count = self.op("arith.andi", right, self.constant(7, right.type))
+                count = right if self.strays(0.3) else count
                 return self.op(f"arith.{self.pick('shli shrsi shrui')}", left, count)
         return self.op(f"arith.{self.pick(BINARY[kind])}", left, right)
 

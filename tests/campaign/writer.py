@@ -3,7 +3,9 @@
 An array is no larger than its accesses need, so a read that strays is out of range.
 """
 
-from dataclasses import dataclass
+import re
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from math import prod
 
 from .control import Control
@@ -31,8 +33,9 @@ def memref(extents, element, layout=""):
 
 
 class Writer(Control):
-    def __init__(self, draw, runs):
-        super().__init__(draw)
+    def __init__(self, draw, runs, is_portable):
+        super().__init__(draw, is_portable)
+        self.views = {}  # by a subview's name: its parent, shape and border
         self.arrays, self.parameters, self.results, self.ending = [], [], [], []
         is_static = self.chance(0.3)
         fixed = {name: size for name, size in runs[0].items() if is_static or self.chance(0.08)}
@@ -74,6 +77,9 @@ class Writer(Control):
         alike = [each for each in self.arrays if each.extents == extents]
         if alike and self.mutates(0.1):
             return self.draw.choice(alike)
+        if (views := [each for each in alike if each.name in self.views]) and self.chance(0.6):
+            name, type_ = self._view(*self.views[views[0].name], views[0].element)
+            return replace(views[0], name=name, type=type_)
         element = self.type
         if self.mutates(0.12):
             element = self.draw.choice(FLOATS if self.type in FLOATS else INTEGERS)
@@ -81,6 +87,8 @@ class Writer(Control):
         strides = [self.draw.choice([2, 3, -1, -1]) if self.mutates(0.06) else 1 for _ in extents]
         order = self.draw.sample(range(rank), rank) if self.mutates(0.15) else range(rank)
         shape = [(extents[a] + (2 * halo - 1)) * abs(strides[a]) + 1 for a in order]
+        if rank and self.strays(0.015):
+            shape[-1] -= 1
         pitches = ()
         if rank > 1 and not any(each.terms for each in shape[1:]) and self.mutates(0.15):
             pitches = tuple(prod(max(e.constant, 0) for e in shape[a + 1 :]) for a in range(rank))
@@ -91,8 +99,11 @@ class Writer(Control):
         return made
 
     def _storage(self, shape, element):
-        if shape and self.mutates(0.06):
+        if shape and self.mutates(0.08):
             return self._subview(shape, element)
+        is_table = len(shape) == 2 and all(not e.terms and e.constant > 0 for e in shape)
+        if (is_table or len(shape) == 1) and self.mutates(0.04):
+            return self._reshaped(shape, element)
         whole = self.parameter(shape, element)
         if shape and self.mutates(0.03):
             type_ = memref([Index.of("%any")] * len(shape), element)
@@ -100,18 +111,35 @@ class Writer(Control):
         return self._copy(whole, shape) if self.mutates(0.05) else whole
 
     def _subview(self, shape, element):
-        """Its parent has a border on the near side of each axis."""
         border = self.draw.choice([1, 2])
-        outer = [each + border for each in shape]
-        whole, pitches = self.parameter(outer, element), []
+        whole = self.parameter([each + border for each in shape], element)
+        view = self._view(whole, shape, border, element)
+        self.views[view.name] = whole, shape, border
+        return view
+
+    def _view(self, whole, shape, border, element):
+        """Of a parent that is larger by `border` along each axis. Two views of one may overlap."""
+        pitches, starts = [], [self.draw.randint(0, border) for _ in shape]
         for axis in range(len(shape)):
-            rest = outer[axis + 1 :]
+            rest = [each + border for each in shape[axis + 1 :]]
             pitches.append("?" if any(e.terms for e in rest) else prod(e.constant for e in rest))
-        offset = "?" if "?" in pitches else border * sum(pitches)
+        parts = [(start, pitch) for start, pitch in zip(starts, pitches, strict=True) if start]
+        offset = "?" if any(pitch == "?" for _, pitch in parts) else sum(map(prod, parts))
         type_ = memref(shape, element, f", strided<[{listed(pitches)}], offset: {offset}>")
-        sizes = listed(self.index(each) if each.terms else each for each in shape)
-        box = f"[{listed([border] * len(shape))}] [{sizes}] [{listed([1] * len(shape))}]"
+        sizes = listed(self.index(each) if each.terms else max(each.constant, 0) for each in shape)
+        box = f"[{listed(starts)}] [{sizes}] [{listed([1] * len(shape))}]"
         return self.define(f"memref.subview {whole}{box} : {whole.type} to {type_}", type_)
+
+    def _reshaped(self, shape, element):
+        """Two axes that are one in the argument, or one that is two."""
+        if len(shape) == 1:
+            whole, name, ending = self.parameter([shape[0], 1], element), "collapse", ""
+        else:
+            whole, name = self.parameter([shape[0].constant * shape[1].constant], element), "expand"
+            ending = f" output_shape [{listed(shape)}]"
+        type_ = memref(shape, element)
+        text = f"memref.{name}_shape {whole} [[0, 1]]{ending} : {whole.type} into {type_}"
+        return self.define(text, type_)
 
     def _copy(self, whole, shape):
         """A buffer of the function's own, which is copied in and out."""
@@ -137,8 +165,22 @@ class Writer(Control):
     def variable(self, value):
         type_ = memref([], value.type)
         made = Array(self.define(f"memref.alloca() : {type_}", type_).name, type_, value.type)
-        self.store(value, made)
+        if not self.strays(0.1):
+            self.store(value, made)
         return made
+
+    @contextmanager
+    def scratch(self, extent):
+        """A row of the function's own, which starts as zeros."""
+        type_, sizes = memref([extent], self.type), [self.index(extent)] if extent.terms else []
+        kind = self.pick("alloc alloca")
+        name = self.define(f"memref.{kind}({listed(sizes)}) : {type_}", type_).name
+        row = Array(name, type_, self.type, (extent,), 0, (1,), (0,))
+        if not self.strays(0.3):
+            self.loop(0, extent, lambda i: self.store(self.zero(), row, i), is_exact=True)
+        yield row
+        if kind == "alloc":
+            self.emit(f"memref.dealloc {name} : {type_}")
 
     # Accesses
 
@@ -170,7 +212,14 @@ class Writer(Control):
     def store(self, value, array, *subscripts):
         value = self.convert(value, array.element)
         dialect, address = self.address(array, subscripts)
-        self.emit(f"{dialect}.store {value}, {address}")
+        if not self.mutates(0.01):
+            return self.emit(f"{dialect}.store {value}, {address}")
+        names = [value.name, *dict.fromkeys(re.findall(r"%\w+", address))]
+        types = [value.type, array.type, *["index"] * (len(names) - 2)]
+        formals, symbol = listed(map("{}: {}".format, names, types)), self.fresh("put")[1:]
+        body = f"{dialect}.store {value}, {address}\nreturn"
+        self.helpers.append(f"func.func private @{symbol}({formals}) {{\n{body}\n}}")
+        return self.emit(f"func.call @{symbol}({listed(names)}) : ({listed(types)}) -> ()")
 
     def assign(self, value, array, *subscripts):
         """A store that may depend on the data."""
