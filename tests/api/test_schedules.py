@@ -113,13 +113,21 @@ def counting(c, a, b):
 
 @lw.jit(threads=1)
 def table(c, a, b):
-    for i in range(1, c.shape[0]):
-        for j in range(1, c.shape[1]):
-            c[i, j] = c[i - 1, j] / 2 + c[i - 1, j - 1] / 3
+    for i in range(1, 7 + c.shape[0]):
+        for j in range(1, a.shape[1]):
+            a[i, j] = a[i - 1, j] - a[i, j - 1] * b[i, j]
+
+
+@lw.jit(threads=2)
+def halving(c, a, b):
+    for i in range(c.shape[0]):
+        while a[i, 0] > 0.01:
+            a[i, 0] /= 2
 
 
 SCHEDULES = [
     'table.wavefront("i", 4)',
+    "halving.parallelize_irregular()",
     'counting.vectorize_reduction("j", 4)',
     'add.interchange("i", "j")',
     'add.permute("j", "i")',

@@ -49,6 +49,10 @@ class Schedulable(StepMethods):
             raise UsageError("clear_boundaries must be the first step")
         return self._with(self.recipe.following((Directive.CLEAR_BOUNDARIES,)))
 
+    def parallelize_irregular(self) -> Self:
+        """Let threads share the independent loops that take no other steps, as around a `while`."""
+        return self._with(self.recipe.following((*self._steps, Directive.PARALLELIZE_IRREGULAR)))
+
     def as_written(self) -> Self:
         """The function with no steps at all, not even the optimizer's."""
         return self._with(self.recipe.following(()))

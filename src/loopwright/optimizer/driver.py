@@ -14,7 +14,7 @@ from loopwright.analysis.alias import MemoryModel, memory_models
 from loopwright.analysis.domain import work_limit
 from loopwright.analysis.extraction import extract
 from loopwright.analysis.nest import Nest, leaves
-from loopwright.dialects import func
+from loopwright.dialects import affine, func
 from loopwright.dialects.loops import ForLoop
 from loopwright.ir.core import Operation
 from loopwright.ir.diagnostics import Diagnostic, LoopwrightError, note
@@ -37,6 +37,7 @@ from .agenda import Agenda
 from .blocking import block_contractions
 from .boundaries import clear_boundaries
 from .inner_loops import order_inner_loops, part_by_range, set_totals_apart, speed_up_inner_loop
+from .irregular import parallelize_irregular
 from .normalize import expand_scratch, find_loaded_offset, normalize
 from .outer_loops import vectorize_around_sums
 from .plan import Plan
@@ -104,7 +105,8 @@ def plan(nest: Nest, options: Options) -> Plan:
     part_by_range(plan)
     for loop in plan.innermost_loops():
         speed_up_inner_loop(plan, loop.name)
-    if options.threads > 1 and not is_time_tiled:
+    is_shared = any(isinstance(op, affine.Parallel) for op in nest.source[0].ancestors())
+    if options.threads > 1 and not (is_time_tiled or is_shared):
         share_among_threads(plan, options.threads)
     if len(plan.steps) == normalized:
         plan.nest, plan.steps = nest, []
@@ -154,8 +156,12 @@ class _Compilation:
         if self.options:
             steps = self.options.schedules.get(function.symbol, [Directive.OPTIMIZE])
             normalize(function, self.memory)
-        if steps and isinstance(steps[0], Directive):
+        is_automatic = bool(steps) and steps[0] is Directive.OPTIMIZE
+        if is_automatic or Directive.CLEAR_BOUNDARIES in steps:
             record.splits = clear_boundaries(function)
+        has_threads = self.options is not None and self.options.threads > 1
+        if (is_automatic and has_threads) or Directive.PARALLELIZE_IRREGULAR in steps:
+            record.shared = list(parallelize_irregular(function, self.memory))
         agenda, pending = Agenda(function, steps), deque(_outermost_loops(function))
         while pending:
             record.nests.append(self._compile_next(pending, agenda))

@@ -42,15 +42,21 @@ class NestRecord:
 class FunctionRecord:
     function: func.Func
     splits: list[Diagnostic] = field(default_factory=list)  # of loops, to clear their boundaries
+    shared: list[Diagnostic] = field(default_factory=list)  # loops that are no nests, on threads
     nests: list[NestRecord] = field(default_factory=list)
 
     @property
     def steps(self) -> Steps:
         """A schedule that leads to the same code, and leaves nothing to the optimizer."""
         first = [Directive.CLEAR_BOUNDARIES] if self.splits else []
+        first += [Directive.PARALLELIZE_IRREGULAR] if self.shared else []
         taken = (step for nest in self.nests for step in nest.steps if step not in nest.idle_steps)
         return (*first, *taken)
 
     @property
     def remarks(self) -> list[Diagnostic]:
-        return [*self.splits, *(remark for nest in self.nests for remark in nest.remarks)]
+        return [
+            *self.splits,
+            *self.shared,
+            *(remark for nest in self.nests for remark in nest.remarks),
+        ]

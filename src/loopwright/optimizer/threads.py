@@ -23,13 +23,14 @@ def _share(plan: Plan, name: str, threads: int) -> bool:
     loop = plan.nest.loop(name)
     depth = plan.nest.depth(loop)
     cycles = sum(cost.instances(leaf, depth) * _cycles(plan, leaf) for leaf in leaves(loop))
-    if cycles < MIN_CYCLES:
+    is_known = all(cost.known_trips(leaf, depth) is not None for leaf in leaves(loop))
+    may_be_long = depth == 0 and not is_known  # a whole array, of any size, in one loop
+    if cycles < MIN_CYCLES and not may_be_long:
         return False
     trips = max(cost.trips(leaf, depth) for leaf in leaves(loop))
     group = (loop.mode and loop.mode.width) or 1
     chunk = group * -(-int(CHUNK_CYCLES * trips / cycles + 1) // group)
     is_ample = trips >= CHUNKS_PER_THREAD * threads * chunk
-    is_known = all(cost.known_trips(leaf, depth) is not None for leaf in leaves(loop))
 
     def share_inside() -> bool:
         inner = () if loop.mode else _names(plan.nest.loop(name).body)
@@ -37,7 +38,7 @@ def _share(plan: Plan, name: str, threads: int) -> bool:
 
     if not is_ample and share_inside():
         return True
-    if trips > chunk:
+    if trips > chunk or may_be_long:
         with plan.attempt():
             plan.apply(parallelize, name if chunk == 1 else plan.strip_mine(name, chunk)[0])
             if is_ample and not is_known and chunk == 1:

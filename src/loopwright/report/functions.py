@@ -32,7 +32,11 @@ def report_function(record: FunctionRecord, setting: Setting) -> Document:
         notes.append(Finding("note", say("Only {} of {} nests are shown.", MAX_NESTS, len(groups))))
     if not placed:
         notes.append(Finding("note", say("It has no loops.")))
-    panels = _shares(reports), remarks_panel("Boundary conditions, split off first", record.splits)
+    panels = (
+        _shares(reports),
+        remarks_panel("Boundary conditions, split off first", record.splits),
+        remarks_panel("Irregular loops on threads", record.shared),
+    )
     shelves = [shelf([panel]) for panel in panels if panel]
     overview = [Section(("Overview",), "", notes, shelves)] if notes or shelves else []
     return titled(record.function, _machine(setting), [*overview, *(each for _, each in placed)])

@@ -56,6 +56,14 @@ class Parallelizer:
             with named_bounds(loop):
                 yield from self._visit(loop, nested)
 
+    def is_independent(self, loop: ForLoop) -> bool:
+        """Whether no iteration depends on another through memory. Nothing changes."""
+        try:
+            with within_limits(loop, ACTION):
+                return not any(self._dependences(loop))
+        except ScheduleError:
+            return False
+
     def _visit(self, loop: ForLoop, nested: int) -> Iterator[Diagnostic]:
         proved = None
         try:
@@ -107,7 +115,7 @@ class Parallelizer:
                 return Refusal(cause, reduction.steps[0].location)
         return None
 
-    def _dependences(self, loop: affine.For) -> Iterator[Dependence]:
+    def _dependences(self, loop: ForLoop) -> Iterator[Dependence]:
         """Those that the loop carries through memory that its iterations share."""
         nest, root = read_loop(loop, self.memory, ACTION)
         known = [Constraint(form) for form in self.facts.domain(loop.block).inequalities()]
@@ -119,7 +127,7 @@ class Parallelizer:
                 yield possible
 
 
-def _is_private(access: Access, loop: affine.For) -> bool:
+def _is_private(access: Access, loop: ForLoop) -> bool:
     """Temporaries hold carried values, which are checked apart, or else one iteration's values."""
     return isinstance(access.buffer, Temporary) or access.is_private_to(loop)
 

@@ -68,6 +68,7 @@ class Directive(StrEnum):
 
     OPTIMIZE = "optimize()"
     CLEAR_BOUNDARIES = "clear_boundaries()"
+    PARALLELIZE_IRREGULAR = "parallelize_irregular()"
 
 
 Steps = tuple[Step | Directive, ...]

@@ -146,6 +146,8 @@ class Machine:
                 try:
                     for op, step in steps[block]:  # noqa: B007 (the handler names the op)
                         jump = step(frame)
+                except ExecutionError:
+                    raise  # from a region of the op; it has its place already
                 except ZeroDivisionError:
                     raise calling.division_by_zero(op) from None
                 if not block.terminator.successors:
