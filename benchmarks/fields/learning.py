@@ -253,3 +253,74 @@ def sampled_product(rows, cols, a, b, out):
         for k in range(a.shape[1]):
             total += a[rows[p], k] * b[cols[p], k]
         out[p] = total
+
+
+@case(lambda n=3000, d=64: (f32(n, d), f32(n, n)))
+def city_block_distances(x, out):
+    n, d = x.shape
+    for i in range(n):
+        for j in range(i):
+            s = 0.0
+            for k in range(d):
+                g = x[i, k] - x[j, k]
+                s += max(g, -g)
+            out[i, j] = s
+            out[j, i] = s
+
+
+@case(lambda c=32, f=32, n=30, b=4: (f32(b, c, n + 2, n + 2), f32(b, f, n, n), f32(f, c, 3, 3)))
+def convolution_gradient(x, g, w):
+    bs, fs, h, wd = g.shape
+    for f in range(fs):
+        for c in range(x.shape[1]):
+            for r in range(3):
+                for s in range(3):
+                    for b in range(bs):
+                        for y in range(h):
+                            for z in range(wd):
+                                w[f, c, r, s] += g[b, f, y, z] * x[b, c, y + r, z + s]
+
+
+@case(lambda c=32, f=32, n=40: (f32(c, n, n), f32(c, f, 3, 3), f32(f, n + 2, n + 2)))
+def transposed_convolution(x, w, out):
+    cs, h, wd = x.shape
+    for c in range(cs):
+        for f in range(out.shape[0]):
+            for y in range(h):
+                for z in range(wd):
+                    for r in range(3):
+                        for s in range(3):
+                            out[f, y + r, z + s] += x[c, y, z] * w[c, f, r, s]
+
+
+@case(lambda n=1000, m=2000: (f32(n, m), f32(n), i32(2, n)))
+def row_argmax(x, b, a):
+    n, m = x.shape
+    for i in range(n):
+        b[i] = x[i, 0]
+        a[i] = 0
+        for j in range(m):
+            if x[i, j] > b[i]:
+                b[i] = x[i, j]
+                a[i] = j
+
+
+@case(lambda n=20000, d=100: (f32(n, d), f32(n), f32(d), f32(d)))
+def regression_gradient(x, y, w, g):
+    n, d = x.shape
+    for i in range(n):
+        z = 0.0
+        for k in range(d):
+            z += x[i, k] * w[k]
+        e = z / (1.0 + z * z) - y[i]
+        for k in range(d):
+            g[k] += e * x[i, k]
+
+
+@case(lambda n=50000, d=64: (f32(n, d), i32(50, n), f32(50, d), i32(2, 50)))
+def centroid_sums(x, label, s, c):
+    n, d = x.shape
+    for i in range(n):
+        c[label[i]] += 1
+        for k in range(d):
+            s[label[i], k] += x[i, k]

@@ -202,3 +202,64 @@ def outer_product_cholesky(a):
         for j in range(k + 1, n):
             for i in range(j, n):
                 a[i, j] -= a[i, k] * a[j, k]
+
+
+@case(lambda n=1500: (f64(n), f64(n), f64(n), f64(n)))
+def mutual_forces(x, y, fx, fy):
+    n = x.shape[0]
+    for i in range(n):
+        for j in range(i + 1, n):
+            dx = x[i] - x[j]
+            dy = y[i] - y[j]
+            r = 1.0 / (dx * dx + dy * dy + 0.1)
+            fx[i] += dx * r
+            fy[i] += dy * r
+            fx[j] -= dx * r
+            fy[j] -= dy * r
+
+
+@case(lambda n=1000000: (f64(n), f64(n), f64(1)))
+def arc_length(x, y, out):
+    s = 0.0
+    for i in range(1, x.shape[0]):
+        s += math.sqrt(
+            (x[i] - x[i - 1]) * (x[i] - x[i - 1]) + (y[i] - y[i - 1]) * (y[i] - y[i - 1])
+        )
+    out[0] = s
+
+
+@case(lambda n=100: (5, f32(n, n, n), f32(n, n, n), f32(3, 3, 3)))
+def box_stencil(t, a, b, w):
+    n = a.shape[0]
+    for _ in range(t):
+        for i in range(1, n - 1):
+            for j in range(1, n - 1):
+                for k in range(1, n - 1):
+                    s = 0.0
+                    for p in range(3):
+                        for q in range(3):
+                            for r in range(3):
+                                s += w[p, q, r] * a[i + p - 1, j + q - 1, k + r - 1]
+                    b[i, j, k] = s
+        for i in range(1, n - 1):
+            for j in range(1, n - 1):
+                for k in range(1, n - 1):
+                    a[i, j, k] = b[i, j, k] * 0.1
+
+
+@case(lambda n=50000: (f64(n, 4, 4), f64(n, 4, 4), f64(n, 4, 4)))
+def small_products(a, b, c):
+    for n in range(a.shape[0]):
+        for i in range(4):
+            for j in range(4):
+                for k in range(4):
+                    c[n, i, j] += a[n, i, k] * b[n, k, j]
+
+
+@case(lambda n=200000: (f32(n, 3), f32(3, 3), f32(n, 3)))
+def rotate_points(p, r, out):
+    for n in range(p.shape[0]):
+        for i in range(p.shape[1]):
+            out[n, i] = 0.0
+            for j in range(p.shape[1]):
+                out[n, i] += r[i, j] * p[n, j]

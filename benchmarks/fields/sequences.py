@@ -121,3 +121,77 @@ def matrix_chain(p, cost):
                 cost[i, j] = min(
                     cost[i, j], cost[i, k] + cost[k + 1, j] + p[i] * p[k + 1] * p[j + 1]
                 )
+
+
+@case(
+    lambda n=1200, m=1201: (
+        i32(4, n),
+        i32(4, m),
+        i32(9, n + 1, m + 1),
+        i32(9, n + 1, m + 1),
+        i32(9, n + 1, m + 1),
+        i32(2, 1),
+    )
+)
+def affine_gaps(a, b, h, e, f, best):
+    for i in range(1, a.shape[0] + 1):
+        for j in range(1, b.shape[0] + 1):
+            e[i, j] = max(e[i, j - 1] - 1, h[i, j - 1] - 3)
+            f[i, j] = max(f[i - 1, j] - 1, h[i - 1, j] - 3)
+            s = h[i - 1, j - 1] + (2 if a[i - 1] == b[j - 1] else -1)
+            h[i, j] = max(0, s, e[i, j], f[i, j])
+            if h[i, j] > best[0]:
+                best[0] = h[i, j]
+
+
+@case(lambda n=200, s=128: (f32(s, s), f32(n, s), f32(n + 1, s), i32(2, n, s)))
+def viterbi_with_path(m, e, sc, back):
+    n, s = e.shape
+    for t in range(n):
+        for j in range(s):
+            best = -1e30
+            back[t, j] = 0
+            for i in range(s):
+                v = sc[t, i] + m[i, j]
+                if v > best:
+                    best = v
+                    back[t, j] = i
+            sc[t + 1, j] = best + e[t, j]
+
+
+@case(lambda n=200000, m=40: (i32(4, n + m), i32(4, m), i32(2, n)))
+def hamming_scan(t, p, out):
+    for i in range(out.shape[0]):
+        out[i] = 0
+        for k in range(p.shape[0]):
+            if t[i + k] != p[k]:
+                out[i] += 1
+
+
+@case(lambda n=200000, m=20: (i32(4, n + m), f32(m, 4), f32(n)))
+def motif_scan(t, w, out):
+    for i in range(out.shape[0]):
+        s = 0.0
+        for k in range(w.shape[0]):
+            s += w[k, t[i + k]]
+        out[i] = s
+
+
+@case(lambda n=500: (i32(2, n, n) * i32(2, n, n),))
+def transitive_closure(r):
+    n = r.shape[0]
+    for k in range(n):
+        for i in range(n):
+            for j in range(n):
+                if r[i, k] * r[k, j] > 0:
+                    r[i, j] = 1
+
+
+@case(lambda n=2000, m=2000: (i32(4, n), i32(4, m), i32(9, m + 1), i32(9, m + 1)))
+def two_row_distance(a, b, prev, cur):
+    for i in range(a.shape[0]):
+        cur[0] = i + 1
+        for j in range(b.shape[0]):
+            cur[j + 1] = min(prev[j + 1] + 1, cur[j] + 1, prev[j] + (0 if a[i] == b[j] else 1))
+        for j in range(b.shape[0] + 1):
+            prev[j] = cur[j]

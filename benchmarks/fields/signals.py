@@ -201,3 +201,89 @@ def back_projection(bins, sinogram, image):
         for x in range(cols):
             for a in range(angles):
                 image[y, x] += sinogram[a, bins[a, y, x]]
+
+
+@case(lambda n=200000, k=33: (f64(n), f64(k), f64(n)))
+def causal_filter(x, h, y):
+    for i in range(x.shape[0]):
+        y[i] = 0.0
+        for k in range(h.shape[0]):
+            if i >= k:
+                y[i] += h[k] * x[i - k]
+
+
+@case(lambda n=1024, m=300: (f64(m, n), f64(n, n), f64(n, n), f64(m, n), f64(m, n)))
+def power_spectrum(x, c, s, re, im):
+    for b in range(x.shape[0]):
+        for k in range(c.shape[0]):
+            a = 0.0
+            d = 0.0
+            for t in range(c.shape[1]):
+                a += x[b, t] * c[k, t]
+                d -= x[b, t] * s[k, t]
+            re[b, k] = a * a + d * d
+            im[b, k] = d
+
+
+@case(lambda h=1000, w=1000: (f32(h + 4, w + 4, 3), f32(5, 5), f32(h, w, 3)))
+def colour_blur(x, k, out):
+    h, w, c = out.shape
+    for y in range(h):
+        for z in range(w):
+            for ch in range(c):
+                t = 0.0
+                for u in range(5):
+                    for v in range(5):
+                        t += x[y + u, z + v, ch] * k[u, v]
+                out[y, z, ch] = t
+
+
+@case(lambda h=300, w=400: (f32(h + 4, w + 4), f32(5, 5), f32(h, w)))
+def bilateral(x, k, out):
+    h, w = out.shape
+    for y in range(h):
+        for z in range(w):
+            t = 0.0
+            n = 0.0
+            for u in range(5):
+                for v in range(5):
+                    d = x[y + u, z + v] - x[y + 2, z + 2]
+                    g = k[u, v] / (1.0 + d * d)
+                    t += g * x[y + u, z + v]
+                    n += g
+            out[y, z] = t / n
+
+
+@case(lambda n=4000: (f64(n), f64(n), f64(2 * n)))
+def polynomial_product(a, b, c):
+    for i in range(a.shape[0]):
+        for j in range(b.shape[0]):
+            c[i + j] += a[i] * b[j]
+
+
+@case(lambda h=540, w=960: (f32(h, w), f32(2 * h, 2 * w)))
+def upsample(a, out):
+    h, w = a.shape
+    for y in range(h - 1):
+        for x in range(w - 1):
+            out[2 * y, 2 * x] = a[y, x]
+            out[2 * y, 2 * x + 1] = 0.5 * (a[y, x] + a[y, x + 1])
+            out[2 * y + 1, 2 * x] = 0.5 * (a[y, x] + a[y + 1, x])
+            out[2 * y + 1, 2 * x + 1] = 0.25 * (
+                a[y, x] + a[y, x + 1] + a[y + 1, x] + a[y + 1, x + 1]
+            )
+
+
+@case(lambda h=1000, w=1500: (i32(99, h, w),))
+def distance_transform(d):
+    h, w = d.shape
+    for y in range(1, h):
+        for x in range(1, w - 1):
+            d[y, x] = min(
+                d[y, x], d[y - 1, x] + 3, d[y, x - 1] + 3, d[y - 1, x - 1] + 4, d[y - 1, x + 1] + 4
+            )
+    for y in range(h - 2, -1, -1):
+        for x in range(w - 2, 0, -1):
+            d[y, x] = min(
+                d[y, x], d[y + 1, x] + 3, d[y, x + 1] + 3, d[y + 1, x - 1] + 4, d[y + 1, x + 1] + 4
+            )

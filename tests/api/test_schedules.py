@@ -126,6 +126,8 @@ def halving(c, a, b):
 
 
 SCHEDULES = [
+    'add.reindex("j", by="i", factor=-2)',
+    'counting.precompute("j").distribute_fully("j").strip_mine("j", 4)',
     'table.wavefront("i", 4)',
     "halving.parallelize_irregular()",
     'counting.vectorize_reduction("j", 4)',

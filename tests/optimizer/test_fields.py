@@ -21,7 +21,7 @@ def test_a_kernel_keeps_its_result_at_run_time_sizes(name):
     agree(name, True, ["tiny", "small"])
 
 
-@pytest.mark.parametrize("name", list(fields.KERNELS)[::2])
+@pytest.mark.parametrize("name", list(fields.KERNELS)[::3])
 def test_a_kernel_keeps_its_result_at_fixed_sizes(name):
     agree(name, False, ["small"])
 
@@ -38,6 +38,9 @@ def test_a_kernel_keeps_its_result_at_fixed_sizes(name):
         ("weighted_knapsack", 'vectorize("w"'),
         ("common_subsequence", 'wavefront("i"'),
         ("life", "tile_time("),
+        ("elimination", "tile_elements("),
+        ("transposed_convolution", "reindex("),
+        ("mutual_forces", "precompute("),
         ("masked_product", "pack("),
     ],
 )

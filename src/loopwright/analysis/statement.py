@@ -45,8 +45,12 @@ class Access:
     is_certain: bool = True  # false if the op may not run, or may skip lanes
 
     @property
+    def is_affine(self) -> bool:
+        return self.coordinates is not None and None not in self.coordinates
+
+    @property
     def is_exact(self) -> bool:
-        return self.is_certain and self.coordinates is not None and None not in self.coordinates
+        return self.is_certain and self.is_affine
 
     def may_alias(self, other: Access, memory: MemoryModel) -> bool:
         if isinstance(self.buffer, Temporary) or isinstance(other.buffer, Temporary):
@@ -189,6 +193,20 @@ def rewrite(
         operands = tuple(new.get(operand, operand) for operand in operands_of(target))
         new[node] = target if operands == operands_of(target) else _with(target, operands)
     return tuple(new[root] for root in roots)
+
+
+def substitute(
+    roots: Sequence[Expression], values: Mapping[Value, Linear]
+) -> tuple[Expression, ...]:
+    """With forms in the place of iterators. No op among the nodes may touch memory itself."""
+    new: dict[Expression, Expression] = {}
+    for node in postorder(roots):
+        if isinstance(node, Index):
+            new[node] = replace(node, form=node.form.substitute(values))
+        elif isinstance(node, Load | Store) and node.access.coordinates:
+            coordinates = tuple(f and f.substitute(values) for f in node.access.coordinates)
+            new[node] = replace(node, access=replace(node.access, coordinates=coordinates))
+    return rewrite(roots, new)
 
 
 def _with(node: Expression, operands: tuple[Expression, ...]) -> Expression:

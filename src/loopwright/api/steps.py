@@ -77,6 +77,8 @@ class StepMethods(ABC):
     pack = StepMethod("pack")
 
     parallelize = StepMethod("side_by_side")
+    precompute = StepMethod("precompute")
+    reindex = StepMethod("reindex")
     wavefront = StepMethod("wavefront")
     vectorize = StepMethod("side_by_side")
     vectorize_reduction = StepMethod("side_by_side")

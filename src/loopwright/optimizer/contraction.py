@@ -25,6 +25,7 @@ from .cost import Walk
 
 VECTORS_PER_ROW = (1, 2, 4, 8)  # LLVM splits a wide vector well only if it is a power of two
 MAX_ROWS = 12
+MIN_COLUMNS = 4  # fewer, such as a colour or a point, are better unrolled
 MIN_PANELS_TO_PACK = 3
 MIN_PANELS_PER_BLOCK = 6  # of columns: how often a panel of rows is used once it is in L1
 # Shares by which a tile is slower than its instructions suggest, as its loads miss the cache.
@@ -127,6 +128,7 @@ def _contractions(group: tuple[Leaf, ...], top: int) -> Iterator[Contraction]:
         along = walks[column][writes[0]]
         if (
             row == column
+            or cost.trips(first, column) < MIN_COLUMNS
             or along is Walk.JUMPS
             or any(walks[column][w] is not along for w in writes)
         ):

@@ -38,7 +38,7 @@ from .blocking import block_contractions
 from .boundaries import clear_boundaries
 from .inner_loops import order_inner_loops, part_by_range, set_totals_apart, speed_up_inner_loop
 from .irregular import parallelize_irregular
-from .normalize import expand_scratch, find_loaded_offset, normalize
+from .normalize import expand_scratch, find_loaded_offset, gather_scatters, normalize
 from .outer_loops import vectorize_around_sums
 from .plan import Plan
 from .record import FunctionRecord, NestRecord
@@ -94,6 +94,7 @@ def plan(nest: Nest, options: Options) -> Plan:
     """Choose the steps for a nest. The IR does not change."""
     plan = Plan(nest, options.cpu or host_cpu())
     expand_scratch(plan)
+    gather_scatters(plan)
     normalized = len(plan.steps)
     block_recurrences(plan)
     vectorize_around_sums(plan)

@@ -10,9 +10,10 @@ from loopwright.analysis.nest import Leaf, Loop, leaves, statements
 from loopwright.ir.linear import Linear
 from loopwright.transforms.distribute import distribute, finest_parts
 from loopwright.transforms.index_sets import pivots, split_at_pivot
+from loopwright.transforms.precompute import precompute
 from loopwright.transforms.side_by_side import jam, vectorize
 from loopwright.transforms.skew import skew
-from loopwright.transforms.tile import tile
+from loopwright.transforms.tile import separate_full_tiles, tile
 from loopwright.transforms.wavefront import wavefront
 
 from . import cost
@@ -25,6 +26,8 @@ STRIP = 256  # iterations whose temporaries are kept at once, to move a loop inw
 TRANSPOSE_TILE = 32
 VECTORS_PER_ITERATION = 4
 MAX_LAG = 8  # iterations by which a chain may trail its neighbour
+HEAVY_BODY = 10  # operations, from which vectors pay even if a chain must follow them
+TERMS = 64  # few enough that the chain of one strip overlaps the vectors of the next
 MIN_WAVE_ROWS = 16
 CHAINS = 8  # of dependent operations, to keep the pipelines full
 
@@ -149,11 +152,34 @@ def speed_up_inner_loop(plan: Plan, name: str) -> None:
         with plan.attempt():
             _vectorize(plan, loop, width)
             return
-    if _can_interleave(plan, loop) and not (
-        vectorize_rows(plan, path[-1]) or _run_as_wave(plan, path[-1], loop)
-    ):
+    if _can_interleave(plan, loop):
+        if vectorize_rows(plan, path[-1]) or _run_as_wave(plan, path[-1], loop):
+            return
         with plan.attempt():
             _interleave(plan, path[-1], loop)
+            return
+    if width and _has_work_beside_its_chain(plan, loop):
+        with plan.attempt():
+            _vectorize_beside_chain(plan, loop, width)
+
+
+def _has_work_beside_its_chain(plan: Plan, loop: Loop) -> bool:
+    group = leaves(loop)
+    is_slow = any(map(cost.slow_operations, group))
+    is_heavy = len({op for leaf in group for op in cost.operations(leaf)}) >= HEAVY_BODY
+    return (is_slow or is_heavy) and cost.trips(group[0], plan.nest.depth(loop)) >= 2 * TERMS
+
+
+def _vectorize_beside_chain(plan: Plan, loop: Loop, width: int) -> None:
+    """A strip of terms is computed in lanes, and then the chain takes them in, in order."""
+    chained = {found.target.statement.name for found in carried_dependences(plan.nest, loop)}
+    plan.apply(precompute, loop.name)
+    names = statements(plan.nest.loop(loop.name))
+    free = [name for name in names if name not in chained]
+    _, strip = plan.strip_mine(loop.name, TERMS)
+    plan.apply(distribute, strip, free, [name for name in names if name in chained])
+    plan.apply(separate_full_tiles, plan.path(min(chained))[-1].name)
+    plan.apply(vectorize, plan.path(free[0])[-1].name, min(width, TERMS))
 
 
 def _vectorize(plan: Plan, loop: Loop, width: int) -> None:

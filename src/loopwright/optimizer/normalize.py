@@ -17,6 +17,7 @@ from loopwright.transforms.expand import check_expand, expand
 from loopwright.transforms.hoist import hoist_invariants
 from loopwright.transforms.min_max import recognize_min_max
 from loopwright.transforms.reduction_steps import normalize_reduction_steps
+from loopwright.transforms.reindex import reindex
 from loopwright.transforms.variables import promote_variables
 from loopwright.transforms.widen_indices import loaded_by, widen_indices
 
@@ -51,6 +52,40 @@ def find_loaded_offset(source: Sequence[Operation]) -> Operation | None:
 
 def _is_variable(value: Value) -> bool:
     return is_allocation(value) and isinstance(value.type, MemRefType) and not value.type.shape
+
+
+def gather_scatters(plan: Plan) -> None:
+    """`C[i + j] += ...` is a convolution like any other, once a loop counts its elements."""
+    for loop in plan.innermost_loops():
+        leaf, *others = leaves(loop)
+        store, path = leaf.statement.roots[0], plan.nest.path(leaf)
+        if others or not isinstance(store, Store) or not store.access.is_exact:
+            continue
+        places = [(each.buffer, each.coordinates) for each in leaf.statement.accesses]
+        own = store.access.buffer, store.access.coordinates
+        if [place for place in places if place[0] is own[0]] != [own, own]:
+            continue
+        pairs = []
+        for form in store.access.forms:
+            slopes = {depth: leaf.slope(form, depth) for depth in range(len(path))}
+            moving = [depth for depth, slope in slopes.items() if slope != 0]
+            pairs += [moving] * ([slopes[depth] for depth in moving] == [1, 1])
+        if pairs and len({depth for pair in pairs for depth in pair}) == 2 * len(pairs):
+            with plan.attempt():
+                _gather(plan, leaf.statement.name, pairs)
+
+
+def _gather(plan: Plan, statement: str, pairs: list[list[int]]) -> None:
+    """The inner loop of each pair comes to count the elements, and the outer one their terms."""
+    top = min(outer for outer, _ in pairs)
+    plan.isolate([statement], top)
+    names = [loop.name for loop in plan.path(statement)]
+    for outer, inner in pairs:
+        plan.apply(reindex, names[inner], names[outer])
+    counting = [names[inner] for _, inner in pairs]
+    plan.order([*counting, *(name for name in names[top:] if name not in counting)])
+    for outer, inner in pairs:
+        plan.apply(reindex, names[outer], names[inner], -1)
 
 
 def expand_scratch(plan: Plan) -> None:

@@ -22,6 +22,7 @@ from loopwright.ir.core import Block, Value
 from loopwright.ir.types import ScalarType
 
 from .annotations import IN_BOUNDS
+from .min_max import recognize_min_max
 from .scalar_replace import forward_stores, load_like
 
 MAX_OPS = 48  # in both branches; more would cost too much where the branch is seldom taken
@@ -40,6 +41,9 @@ def convert_branches(nest: Nest) -> bool:
             if (stores := _deferrable_stores(op, elements)) is not None:
                 _convert(op, stores)
             has_changed = True
+    for root in nest.source if has_changed else ():
+        forward_stores(root, nest.memory)
+        recognize_min_max(root)
     return has_changed
 
 

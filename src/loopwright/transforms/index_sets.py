@@ -93,7 +93,7 @@ def split_at_pivot(nest: Nest, loop: str) -> Nest:
 
 def pivots(leaf: Leaf, depth: int) -> list[Linear]:
     """Forms that pass zero when the loop at `depth` writes an element that it always reads."""
-    accesses = [access for access in leaf.statement.accesses if access.is_exact]
+    accesses = [access for access in leaf.statement.accesses if access.is_affine]
     inner = {value for time in leaf.times[depth + 1 :] for value in time.values()}
     return [
         (moving - fixed) * slope

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import ctypes
 import sys
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
 from itertools import count
 from typing import Any, NamedTuple
@@ -60,10 +60,28 @@ class Optimized:
         return str(self._module)
 
     def assembly(self) -> str:
-        return str(self._machine.emit_assembly(self._module))
+        with _selects_kept(self._machine.triple):
+            return str(self._machine.emit_assembly(self._module))
 
     def object_code(self) -> bytes:
-        return bytes(self._machine.emit_object(self._module))
+        with _selects_kept(self._machine.triple):
+            return bytes(self._machine.emit_object(self._module))
+
+
+@contextmanager
+def _selects_kept(triple: str) -> Iterator[None]:
+    """On x86, LLVM turns a select on a loop's critical path into a branch, to predict it.
+
+    Ours are on data, as in dynamic programming, and mispredict. The switch is the whole process's.
+    """
+    switch = "-x86-cmov-converter={}" if triple.startswith("x86") else None
+    if switch:
+        llvm.set_option("loopwright", switch.format("false"))
+    try:
+        yield
+    finally:
+        if switch:
+            llvm.set_option("loopwright", switch.format("true"))
 
 
 def runtime_code(part: str) -> bytes:
