@@ -115,7 +115,7 @@ def counting(c, a, b):
 def table(c, a, b):
     for i in range(1, 7 + c.shape[0]):
         for j in range(1, a.shape[1]):
-            a[i, j] = a[i - 1, j] - a[i, j - 1] * b[i, j]
+            a[i, j] = a[i - 1, j] - a[i - 1, j - 1] * b[i, j]
 
 
 @lw.jit(threads=2)

@@ -36,7 +36,8 @@ from . import cost
 from .agenda import Agenda
 from .blocking import block_contractions
 from .boundaries import clear_boundaries
-from .inner_loops import order_inner_loops, part_by_range, set_totals_apart, speed_up_inner_loop
+from .chains import set_totals_apart
+from .inner_loops import order_inner_loops, part_by_range, speed_up_inner_loop
 from .irregular import parallelize_irregular
 from .normalize import expand_scratch, find_loaded_offset, gather_scatters, normalize
 from .outer_loops import vectorize_around_sums
