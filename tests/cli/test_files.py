@@ -13,7 +13,7 @@ def test_a_byte_order_mark_is_not_part_of_the_text(tmp_path):
 
 
 def test_bytes_that_are_not_text_are_refused_with_their_line(tmp_path):
-    (tmp_path / "a.mlir").write_bytes(b"\n\n// \xff")
+    (tmp_path / "a.mlir").write_bytes(b'\n// \xff\n"// \xff"')
     with pytest.raises(LoopwrightError, match="line 3 is not UTF-8"):
         read_source(str(tmp_path / "a.mlir"))
 

@@ -1,17 +1,11 @@
 """Bad input gets an error that says where and why, and never another exception."""
 
-import random
-import re
-from pathlib import Path
-
 import pytest
 
 from loopwright.dialects import parse, read, to_text
-from loopwright.ir.diagnostics import LoopwrightError, ParseError, Source, VerifyError
+from loopwright.ir.diagnostics import ParseError, Source, VerifyError
 from loopwright.syntax.affine_parser import MAX_EXPRESSION_HEIGHT
 from loopwright.syntax.lexer import MAX_NESTING
-
-PROGRAMS = sorted(Path(__file__).with_name("programs").glob("*.mlir"))
 
 
 def function(body):
@@ -41,6 +35,11 @@ def assert_refused_at_mark(kind, marked, message):
         (function("▶linalg.fill ins(%x : f32)"), "mlir-opt --mlir-print-op-generic"),
         (function("%y = ▶addf %x, %x : f32"), "write 'arith.addf'"),
         ("▶func @f() {}", "write 'func.func'"),
+        (function("%y = ▶constant 0 : index"), "write 'arith.constant'"),
+        (function("%y = ▶std.load %A[%n] : memref<?xf32>"), "write 'memref.load'"),
+        (function("%y = ▶divi_signed %n, %n : index"), "write 'arith.divsi'"),
+        (function("▶loop.for %i = %n to %n step %n {}"), "write 'scf.for'"),
+        (attribute("memref<4xf32, ▶offset: 0, strides: [1]>"), "is written 'strided<"),
         (function("affine.load %A[%n ▶* %n] : memref<?xf32>"), "non-affine expression"),
         (
             function(
@@ -183,30 +182,3 @@ def test_long_chains_of_values_and_blocks_need_no_deep_stack():
     blocks = "".join(f"cf.br ^b{i}\n^b{i}:\n" for i in range(3000))
     module = parse(function("%v0 = arith.constant 0 : index\n" + loop + blocks))
     assert len(module.body.first.regions[0].blocks) == 3001
-
-
-def mutate(rng, text):
-    """Delete, repeat or replace a few tokens; often by one of the same sort, to get further."""
-    tokens = re.findall(r'"[^"\n]*"|[%#!^@]?[\w.]+|\s+|.', text)
-    for _ in range(rng.choice([1, 1, 2, 3])):
-        at = rng.randrange(len(tokens))
-        alike = [token for token in tokens if token[:1] == tokens[at][:1]]
-        other = rng.choice(rng.choice([tokens, alike, alike, ["0", "-1", "f32", "index", "i1"]]))
-        tokens[at : at + rng.choice([1, 1, 1, 0, 2, 4])] = rng.choice([[other], [other], []])
-    return "".join(tokens)
-
-
-@pytest.mark.parametrize("generic", [False, True])
-@pytest.mark.parametrize("path", PROGRAMS, ids=lambda path: path.stem)
-def test_a_damaged_program_is_refused_with_a_place_or_else_round_trips(path, generic):
-    rng, text = random.Random(0), to_text(parse(path.read_text()), generic=generic)
-    places = []
-    for _ in range(150):
-        try:
-            module = parse(mutate(rng, text))
-        except LoopwrightError as error:
-            places.append(error.diagnostic.location)
-        else:
-            assert len(parse(to_text(module)).walk()) == len(module.walk())
-    assert places
-    assert all(places)

@@ -2,27 +2,55 @@
 
 from __future__ import annotations
 
+import codecs
 import os
+import re
 import stat
 import sys
 
-from loopwright.ir.diagnostics import LoopwrightError, Source
+from loopwright.ir.diagnostics import MAX_SOURCE_SIZE, LoopwrightError, Source, note
+from loopwright.syntax.lexer import STRING
+
+_BYTECODE_MAGIC = b"ML\xefR"
 
 
 def read_source(path: str) -> Source:
     name = "<stdin>" if path == "-" else path
     try:
         if path == "-":
-            data = sys.stdin.buffer.read()
+            data = sys.stdin.buffer.read(MAX_SOURCE_SIZE + 1)
         else:
             with open(path, "rb") as file:
-                data = file.read()
-        return Source(data.decode("utf-8-sig"), name)
+                data = file.read(MAX_SOURCE_SIZE + 1)
     except OSError as error:
         raise LoopwrightError(f"cannot read {name}: {error.strerror}") from None
+    if len(data) > MAX_SOURCE_SIZE:
+        raise Source.too_large(name)
+    if data.startswith(_BYTECODE_MAGIC):
+        cure = note("`mlir-opt FILE -o FILE.mlir` turns it into text")
+        raise LoopwrightError(f"cannot read {name}: it is MLIR bytecode", None, cure)
+    is_wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))  # as PowerShell writes
+    try:
+        return Source(data.decode("utf-16" if is_wide else "utf-8", "mlir-comments"), name)
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
-        raise LoopwrightError(f"cannot read {name}: line {line} is not UTF-8 text") from None
+        encoding = error.encoding.upper()
+        raise LoopwrightError(f"cannot read {name}: line {line} is not {encoding} text") from None
+
+
+def _excuse_in_comment(error: UnicodeError) -> tuple[str, int]:
+    """MLIR lets a comment hold any bytes, such as a name in Latin-1."""
+    assert isinstance(error, UnicodeDecodeError)
+    data = error.object
+    line_start = data.rfind(b"\n", 0, error.start) + 1
+    if not re.match(rf'(?:[^"]|{STRING})*?//'.encode(), data[line_start : error.start]):
+        raise error
+    line_end = re.compile(rb"[^\n\r]*").match(data, error.start)
+    assert line_end
+    return line_end[0].decode(errors="replace"), line_end.end()
+
+
+codecs.register_error("mlir-comments", _excuse_in_comment)
 
 
 def write_output(path: str, data: str | bytes) -> None:

@@ -15,6 +15,7 @@ from loopwright.ir.attributes import (
     UnitAttr,
 )
 from loopwright.ir.core import Block, Region, Value
+from loopwright.ir.diagnostics import note
 from loopwright.ir.types import FunctionType, Type
 from loopwright.syntax.attribute_parser import NO_ATTRIBUTES
 from loopwright.syntax.attribute_printer import type_text
@@ -291,7 +292,11 @@ class Constant(PureOp):
 
     @classmethod
     def parse(cls, parser: Parser, name: str) -> Self:
-        attributes, value = parser.attributes(), SymbolRefAttr(parser.symbol())
+        start, attributes = parser.previous_end - len("constant"), parser.attributes()
+        if not parser.token.startswith("@"):
+            cure = note("for a number, write 'arith.constant', as MLIR has required since 2022")
+            raise parser.error(f"'{name}' expects a symbol such as '@name'", start, cure)
+        value = SymbolRefAttr(parser.symbol())
         return cls(name, (), [parser.colon_type()], {"value": value}, attributes)
 
     def print(self, printer: Printer) -> str:

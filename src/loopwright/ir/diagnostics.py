@@ -7,6 +7,8 @@ from typing import Literal, NamedTuple
 
 from .frozen import frozen
 
+MAX_SOURCE_SIZE = 64 << 20  # about a million ops
+
 
 class Source:
     """The text of one input, under the name that messages call it."""
@@ -14,8 +16,14 @@ class Source:
     __slots__ = ("name", "text")
 
     def __init__(self, text: str, name: str = "<input>") -> None:
-        self.text = text
+        if len(text) > MAX_SOURCE_SIZE:
+            raise Source.too_large(name)
+        self.text = text.removeprefix("\N{BYTE ORDER MARK}")
         self.name = name
+
+    @staticmethod
+    def too_large(name: str) -> LoopwrightError:
+        return LoopwrightError(f"{name} is larger than the limit of {MAX_SOURCE_SIZE >> 20} MB")
 
 
 class Location(NamedTuple):

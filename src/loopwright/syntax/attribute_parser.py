@@ -15,6 +15,7 @@ from loopwright.ir.attributes import (
     SymbolRefAttr,
     TypeAttr,
 )
+from loopwright.ir.diagnostics import note
 from loopwright.ir.types import Extent
 
 from . import affine_parser, literals
@@ -89,6 +90,9 @@ class AttributeParser(TypeParser):
             case '"':
                 text = self.string()
                 return self._with_type(quoted(text)) if self.token == ":" else StringAttr(text)
+        if self.token == "offset":
+            cure = note("since 2022 this layout is written 'strided<[4, 1], offset: ?>'")
+            raise self.error("expected an attribute, found 'offset'", None, cure)
         if not self.at_type:
             raise self.expected("an attribute")
         return TypeAttr(self.type())

@@ -23,9 +23,10 @@ INT64 = range(-(2**63), 2**63)
 BARE_NAME = r"[A-Za-z_][\w$.]*"
 SUFFIX = r"(?:[A-Za-z$._-][\w$.-]*|\d+)"
 STRING = r'"[^"\\\n]*(?:\\.[^"\\\n]*)*"'
+COMMENT = r"//[^\n\r]*"
 # Spaces and comments, then a token. `(?:x|)` is `(?:x)?`, which `re` runs much more slowly.
 _TOKEN = re.compile(
-    rf"""\s*(?:(?!//)|(?://.*\s*)+)(
+    rf"""\s*(?:(?!//)|(?:{COMMENT}\s*)+)(
         [,:=()\[\]<>}}]
       | %{SUFFIX}(?:\#\d+|)
       | {BARE_NAME}
@@ -37,6 +38,7 @@ _TOKEN = re.compile(
     re.VERBOSE | re.ASCII,
 )
 _BRACKET = re.compile(rf"{STRING}|->|>=|[<>(){{}}\[\]]")
+_BRACKET_OR_COMMENT = re.compile(f"{_BRACKET.pattern}|{COMMENT}")
 _CLOSERS = {"<": ">", "(": ")", "[": "]", "{": "}"}
 _STARTS_NUMBER = frozenset("-0123456789")
 _ESCAPE = re.compile(rb"\\([0-9a-fA-F]{2}|.)")
@@ -223,13 +225,17 @@ class Lexer:
             raise self.error("unknown escape in a string")
         return _ESCAPES[code]
 
-    def bracketed_text(self) -> str:
-        """The raw text from the opening bracket that comes next through its partner."""
+    def bracketed_text(self, has_comments: bool = False) -> str:
+        """The raw text from the opening bracket that comes next through its partner.
+
+        In what belongs to an unknown dialect, `//` starts no comment.
+        """
         start = self.offset
         if self.token not in _CLOSERS:
             raise self.expected("an opening bracket")
         closers: list[str] = []
-        for match in _BRACKET.finditer(self.text, start, self.end):
+        marks = _BRACKET_OR_COMMENT if has_comments else _BRACKET
+        for match in marks.finditer(self.text, start, self.end):
             mark = match[0]
             if mark in _CLOSERS:
                 closers.append(_CLOSERS[mark])

@@ -92,7 +92,7 @@ def dense_elements(parser: TypeParser) -> Attribute:
     start = parser.offset
     if parser.token != "<":
         raise parser.expected("'<'")
-    parser.bracketed_text()
+    parser.bracketed_text(has_comments=True)
     type_ = parser.colon_type()
     end = parser.previous_end
     parser.seek(start)
@@ -108,7 +108,7 @@ def dense_literal(parser: TypeParser, type_: Type, opening: str = "<") -> Attrib
     element, shape = type_.element, [extent or 0 for extent in type_.shape]
     is_packed = element == I1 and parser.text.startswith('<"', parser.offset)
     if is_packed or not is_held(element):
-        return OpaqueAttr(f"dense{parser.bracketed_text()} : {type_text(type_)}")
+        return OpaqueAttr(f"dense{parser.bracketed_text(has_comments=True)} : {type_text(type_)}")
     parser.expect(opening)
     if parser.at_string:
         numbers = _from_bytes(parser, element, math.prod(shape))

@@ -15,11 +15,10 @@ from loopwright.ir.types import INDEX, Type
 
 from .attribute_parser import AttributeParser
 from .dialect import CustomOp, FindDialect
+from .outdated import cure_for_op
 from .scopes import BlockNames, Name, ValueNames
 
 Argument = tuple[Name, Type]  # of a region's entry block, when the op's syntax declares it
-
-_PREFIXES_ONCE_OPTIONAL = ("func", "arith", "memref", "cf", "math")
 
 
 class Parser(AttributeParser):
@@ -176,7 +175,7 @@ class Parser(AttributeParser):
         if self.accept("loc"):
             if self.token != "(":
                 raise self.expected("'('")
-            self.bracketed_text()
+            self.bracketed_text(has_comments=True)
 
     # Ops
 
@@ -252,14 +251,10 @@ class Parser(AttributeParser):
         raise self._unknown_op(word) if word[:1].isalpha() else self.expected("an operation")
 
     def _unknown_op(self, word: str) -> ParseError:
-        cure = (
+        cure = cure_for_op(word, self._find_class) or (
             "ops that loopwright does not know pass through in generic form: "
             "print the file with `mlir-opt --mlir-print-op-generic`"
         )
-        for prefix in _PREFIXES_ONCE_OPTIONAL:
-            if self._find_class(name := f"{prefix}.{word.removeprefix('std.')}"):
-                cure = f"write '{name}': MLIR has required the dialect's name since 2022"
-                break
         return self.error(f"custom op '{word}' is unknown", None, note(cure))
 
     def _generic_op(self) -> Operation:
@@ -268,7 +263,13 @@ class Parser(AttributeParser):
         name = self.string()
         if not name:
             raise self.error("an operation's name cannot be empty", offset)
-        self.require_dialect(name.partition(".")[0], f"operation '{name}'", offset)
+        dialect = name.partition(".")[0]
+        if dialect == "std" and not self.allow_unregistered:
+            cure = (
+                cure_for_op(name, self._find_class) or "its ops are in arith, func, memref and cf"
+            )
+            raise self.error("MLIR no longer has the 'std' dialect", offset, note(cure))
+        self.require_dialect(dialect, f"operation '{name}'", offset)
         names = self.delimited("()", self.operand)
         successors = self.delimited("[]", self.successor) if self.token == "[" else []
         properties = self._properties()
