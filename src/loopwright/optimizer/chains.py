@@ -45,7 +45,7 @@ def _is_total(leaf: Leaf, outer: int) -> bool:
 
 
 def speed_up_chain(plan: Plan, loop: Loop, width: int | None) -> None:
-    """The first way that is legal, best first. `width` is that of vectors that the loop could use."""
+    """The first way that is legal, best first. `width` is that of the vectors that would fit it."""
     if can_interleave(plan, loop):
         outer = plan.nest.path(loop)[-1]
         if vectorize_rows(plan, outer) or _run_as_wave(plan, outer, loop):

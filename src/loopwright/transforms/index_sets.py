@@ -109,10 +109,9 @@ def _cut(nest: Nest, loop: str, cuts: Callable[[Leaf], Iterator[Linear]], action
     """The middle part is where no cut is negative. Cuts are forms over a leaf's ticks."""
     old = nest.loop(loop)
     depth, names = nest.depth(old), nest.names()
-    ticks = [Linear.of(tick) for tick in leaves(old)[0].outline.ticks[: depth + 1]]
-    (own,) = ticks[depth].values()
+    *_, own = ticks = leaves(old)[0].outline.ticks[: depth + 1]  # to stand for any leaf's
     found = {
-        cut.substitute(dict(zip(leaf.outline.ticks, ticks, strict=False))): None
+        cut.substitute(dict(zip(leaf.outline.ticks, map(Linear.of, ticks), strict=False))): None
         for leaf in leaves(old)
         for cut in cuts(leaf)
         if leaf.outline.ticks[depth] in cut.terms
@@ -120,7 +119,7 @@ def _cut(nest: Nest, loop: str, cuts: Callable[[Leaf], Iterator[Linear]], action
 
     @cache
     def parts(domain: Domain, times: tuple[Linear, ...]) -> tuple[Domain, Domain, Domain]:
-        at_times = {tick.as_term: time for tick, time in zip(ticks, times, strict=True)}
+        at_times = dict(zip(ticks, times, strict=True))
         starts, ends = (
             [Constraint(cut.substitute(at_times)) for cut in found if cut.terms[own] * sign > 0]
             for sign in (1, -1)
@@ -135,7 +134,7 @@ def _cut(nest: Nest, loop: str, cuts: Callable[[Leaf], Iterator[Linear]], action
 
         return map_leaves([old], restrict)
 
-    known = {tick.as_term for tick in ticks} | nest.parameters.names.keys()
+    known = {*ticks, *nest.parameters.names}
     used = {value for cut in found for value in cut.values()} - known
     # A cut that was made for one statement may speak of iterators that another lacks.
     can_follow = all(used <= set(leaf.domain.iterators) for leaf in leaves(old))

@@ -161,7 +161,8 @@ class Widener:
         if first.is_write:
             stored = self._vectors(builder, [op.stored for op in block.members])
             pairs = zip(columns_to_rows(builder, stored), places, strict=True)
-            accesses = [affine.VectorStore.build(v, first.memref, at) for v, at in pairs][::-1]
+            accesses = [affine.VectorStore.build(v, first.memref, at) for v, at in pairs]
+            accesses.reverse()
         else:
             type_ = VectorType((block.depth,), first.moved_type)
             accesses = [affine.VectorLoad.build(type_, first.memref, at) for at in places]
