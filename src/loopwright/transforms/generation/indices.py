@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import reduce
 from typing import Any
 
@@ -44,13 +44,18 @@ def as_value(builder: Builder, form: Linear) -> Value:
 
 
 class IndexWriter:
-    def __init__(self, parameters: Parameters, builder: Builder) -> None:
-        """`builder` stands ahead of the nest, where narrow parameters are widened to `index`."""
+    def __init__(
+        self, parameters: Parameters, builder: Builder, others: Iterable[Value] = ()
+    ) -> None:
+        """`builder` stands ahead of the nest, where narrow parameters are widened to `index`.
+
+        `others` are parameters too, though isl may never have seen them.
+        """
         self.parameters: dict[Term, Linear] = {
             value: Linear.of(
                 value if value.type == INDEX else arith.cast(builder, "index_cast", value, INDEX)
             )
-            for value in parameters.names
+            for value in dict.fromkeys([*parameters.names, *others])
         }
         self.variables = {name: self.parameters[v] for name, v in parameters.values.items()}
 

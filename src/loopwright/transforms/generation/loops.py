@@ -22,7 +22,7 @@ from ..annotations import IN_BOUNDS, MODE, SCRATCH
 from .full_tiles import version_full_tile
 from .indices import IndexWriter, as_value, kind_of
 from .scan import Scan
-from .statements import StatementWriter, terms_of
+from .statements import StatementWriter, parameters_of, terms_of
 
 ALIGNMENT = 64  # a cache line, and the widest vector
 MAX_STACK_ELEMENTS = 64
@@ -33,7 +33,8 @@ def write_nest(builder: Builder, nest: Nest, storage: Mapping[Temporary, Storage
     if not nest.body:
         return []
     scan = Scan(nest, {leaf: terms_of(leaf, storage) for leaf in leaves(*nest.body)})
-    writer = _LoopWriter(nest, scan, storage, IndexWriter(nest.parameters, builder))
+    others = (value for leaf in leaves(*nest.body) for value in parameters_of(leaf))
+    writer = _LoopWriter(nest, scan, storage, IndexWriter(nest.parameters, builder, others))
     with writer.allocated(builder, None):
         writer.write(builder, scan.tree)
         writer.separate_full_tiles()

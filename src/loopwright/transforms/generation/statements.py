@@ -37,6 +37,14 @@ def terms_of(leaf: Leaf, storage: Mapping[Temporary, Storage]) -> list[Term]:
     return list(terms)
 
 
+def parameters_of(leaf: Leaf) -> list[Value]:
+    """The values from outside the nest that the statement's forms hold."""
+    forms = (form for node in leaf.statement.nodes for form in forms_of(node))
+    return [
+        value for form in forms for value in form.values() if value not in leaf.domain.iterators
+    ]
+
+
 def _forms(node: Expression, leaf: Leaf, storage: Mapping[Temporary, Storage]) -> Sequence[Linear]:
     if isinstance(node, Load | Store) and isinstance(node.access.buffer, Temporary):
         return storage[node.access.buffer].subscripts(node.access, leaf.times)
