@@ -132,8 +132,7 @@ def stencil(w, steps, n, m):
             pairs = zip(moved, extents, strict=True)
             moved = [w.extreme("min", w.extreme("max", i, 0), end - 1) for i, end in pairs]
         elif edges == "wrap":
-            operands = [(i + end * 2, end) for i, end in zip(moved, extents, strict=True)]
-            moved = [w.as_index(w.op("arith.remsi", *map(w.index, each))) for each in operands]
+            moved = list(map(w.wrapped, moved, extents))
         return w.load(source, *moved)
 
     def sweep(source, target):

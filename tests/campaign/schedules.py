@@ -18,7 +18,7 @@ def random_call(draw, outline):
     later = next((name for d, name, _ in rows[end:] if name and d == depth), loop)
     size, cut, some = draw.choice([2, 3, 4]), draw.randrange(len(held)), draw.choice(inner)
     plain = "reverse trim separate split_at_pivot distribute_fully sink_sequential parallelize"
-    plain += " separate_full_tiles peel split unswitch unroll"
+    plain += " separate_full_tiles peel split unswitch unroll precompute"
     sized = "strip_mine vectorize vectorize_reduction jam unroll pipeline tile_time wavefront"
     return draw.choice(
         [

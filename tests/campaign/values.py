@@ -125,6 +125,14 @@ class Values:
         operands = self.index(index), self.constant(divisor, "index")
         return self.as_index(self.op(f"arith.{name}", *operands))
 
+    def wrapped(self, index, size):
+        """The index modulo a size, as C or else as Python would write it."""
+        if self.chance(0.5):
+            return self.as_index(self.op("arith.remsi", *map(self.index, (index + size * 2, size))))
+        index, size = self.index(index), self.index(size)
+        turns = self.op("arith.floordivsi", index, size)
+        return self.as_index(self.apply("sub", index, self.mul(turns, size)))
+
     def extreme(self, word, *indices):
         indices = [Index.of(each) for each in indices]
         if self.is_affine(*indices):
