@@ -9,7 +9,7 @@ import numpy as np
 
 from loopwright.backends.calling import Array, dtype_of, spell_shape
 from loopwright.dialects import arith, builtin, func, vector
-from loopwright.ir.types import MemRefType, UnrankedMemRefType
+from loopwright.ir.types import MemRefType, UnrankedMemRefType, element_type
 
 from .run import Outcome
 
@@ -37,15 +37,25 @@ def result_arrays(function: func.Func, outcome: Outcome) -> Iterator[Array]:
     """The results as arrays of their own types; those of scalars have no axes."""
     for type_, result in zip(function.function_type.results, outcome.results, strict=True):
         scalar = type_.element if isinstance(type_, MemRefType | UnrankedMemRefType) else type_
-        yield np.asarray(result, dtype_of(scalar))
+        yield np.asarray(result, dtype_of(element_type(scalar), function.location))
 
 
-def compare(function: func.Func, actual: Outcome, expected: Outcome, *, exact: bool) -> Verdict:
+def compare(
+    function: func.Func,
+    actual: Outcome,
+    expected: Outcome,
+    *,
+    exact: bool,
+    where: str = "without optimization",
+) -> Verdict:
+    """`where` follows an expected value in a message."""
     ours, theirs = _outputs(function, actual), _outputs(function, expected)
+    ours = {name: ours[name] for name in ours if name in theirs}  # a run may not use every global
     floats = {name: array for name, array in ours.items() if array.dtype.kind == "f"}
     tolerances = {name: 0 if exact else TOLERANCES[x.itemsize] for name, x in floats.items()}
     differences = (
-        _first_difference(name, ours[name], theirs[name], tolerances.get(name, 0)) for name in ours
+        _first_difference(name, ours[name], theirs[name], tolerances.get(name, 0), where)
+        for name in ours
     )
     return Verdict(
         next(filter(None, differences), None),
@@ -57,19 +67,22 @@ def compare(function: func.Func, actual: Outcome, expected: Outcome, *, exact: b
 
 def _outputs(function: func.Func, outcome: Outcome) -> dict[str, Array]:
     results = {f"result {i}": x for i, x in enumerate(result_arrays(function, outcome))}
-    return results | {f"%{name}": array for name, array in outcome.arrays.items()}
+    arrays = {f"%{name}": array for name, array in outcome.arrays.items()}
+    return results | arrays | {f"@{name}": array for name, array in outcome.globals.items()}
 
 
-def _first_difference(name: str, actual: Array, expected: Array, tolerance: float) -> str | None:
+def _first_difference(
+    name: str, actual: Array, expected: Array, tolerance: float, where: str
+) -> str | None:
     if actual.shape != expected.shape:
         ours, theirs = spell_shape(actual.shape), spell_shape(expected.shape)
-        return f"{name} has shape {ours}, but {theirs} without optimization"
+        return f"{name} has shape {ours}, but {theirs} {where}"
     wrong = differing(actual, expected, tolerance)
     if not wrong.any():
         return None
     first = np.unravel_index(wrong.argmax(), wrong.shape)
     place = f"{name}{list(map(int, first))}" if first else name
-    difference = f"{place} is {actual[first]!s}, but {expected[first]!s} without optimization"
+    difference = f"{place} is {actual[first]!s}, but {expected[first]!s} {where}"
     return f"{difference} ({wrong.sum()} of {wrong.size} elements differ)" if first else difference
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import numpy as np
@@ -40,6 +40,7 @@ class Outcome:
     arrays: dict[str, Array]
     seconds: float
     cycles: int = 0  # that the interpreter spent in hardware pipelines
+    globals: dict[str, Array] = field(default_factory=dict)  # those that the interpreter used
 
 
 class Program:
@@ -105,7 +106,8 @@ class Program:
         seconds = time.perf_counter() - start
         named = zip(map(argument_name, self.function.body.arguments), copies, strict=True)
         arrays = {name: x for name, x in named if isinstance(x, np.ndarray)}
-        return Outcome(results, arrays, seconds, self._machine.cycles)
+        globals_ = {op.symbol: memory.buffer for op, memory in self._machine.globals.items()}
+        return Outcome(results, arrays, seconds, self._machine.cycles, globals_)
 
 
 def best_times(

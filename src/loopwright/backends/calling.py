@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from loopwright.dialects import builtin, func, math
 from loopwright.dialects.scalars import libm
 from loopwright.ir.core import Operation, Value
-from loopwright.ir.diagnostics import ExecutionError, LoopwrightError
+from loopwright.ir.diagnostics import ExecutionError, Location, LoopwrightError
 from loopwright.ir.types import (
     F32,
     F64,
@@ -48,16 +48,21 @@ class DivisionError(ExecutionError, ZeroDivisionError):
     """A running program divided an integer by zero."""
 
 
+class UnknownMeaningError(ExecutionError):
+    """A program uses an op, a function or a global that we have no definition of."""
+
+
 def find_entry(module: builtin.Module, name: str | None = None) -> func.Func:
-    """The function called `name`; without a name, @main, or else the only one."""
+    """The function called `name`; without a name, @main, or else the only public one."""
     defined = {
         op.symbol: op for op in module.body if isinstance(op, func.Func) and not op.is_declaration
     }
-    if name is None and len(defined) == 1:
-        return next(iter(defined.values()))
     wanted = "main" if name is None else name.removeprefix("@")
     if wanted in defined:
         return defined[wanted]
+    candidates = [op for op in defined.values() if op.is_public] or list(defined.values())
+    if name is None and len(candidates) == 1:
+        return candidates[0]
     if not defined:
         raise LoopwrightError("the module defines no function to run", module.location)
     choices = ", ".join(f"@{symbol}" for symbol in defined)
@@ -84,11 +89,11 @@ def is_libm(function: func.Func) -> bool:
 # Arguments
 
 
-def dtype_of(type_: Type) -> np.dtype[Any]:
+def dtype_of(type_: Type, location: Location | None = None) -> np.dtype[Any]:
     """The NumPy type that holds a scalar of `type_`."""
     dtype = find_dtype(type_)
     if dtype is None:
-        raise ArgumentError(_NO_DTYPE)
+        raise ArgumentError(_NO_DTYPE, location)
     return dtype
 
 
@@ -105,7 +110,7 @@ def find_dtype(type_: Type) -> np.dtype[Any] | None:
     return None
 
 
-_NO_DTYPE = "only i1, i8 to i64, index, f16, f32, f64 and memrefs of them can be passed"
+_NO_DTYPE = "only i1, i8 to i64, index, f16, f32, f64 and memrefs of them can be passed or returned"
 
 
 def argument_name(parameter: Value) -> str:
@@ -268,11 +273,13 @@ def too_deep(op: Operation) -> ExecutionError:
 
 
 def no_body(op: Operation, callee: str) -> ExecutionError:
-    return ExecutionError(f"cannot call @{callee}: it is declared but not defined", op.location)
+    return UnknownMeaningError(
+        f"cannot call @{callee}: it is declared but not defined", op.location
+    )
 
 
 def no_value(op: Operation, symbol: str) -> ExecutionError:
-    return ExecutionError(f"cannot use @{symbol}: it is declared but not defined", op.location)
+    return UnknownMeaningError(f"cannot use @{symbol}: it is declared but not defined", op.location)
 
 
 def unreachable(op: Operation) -> ExecutionError:
@@ -280,4 +287,4 @@ def unreachable(op: Operation) -> ExecutionError:
 
 
 def cannot_run(op: Operation) -> ExecutionError:
-    return ExecutionError(f"cannot run '{op.name}': its meaning is not known", op.location)
+    return UnknownMeaningError(f"cannot run '{op.name}': its meaning is not known", op.location)

@@ -15,6 +15,7 @@ COMMANDS = {
     "opt": "transform MLIR and print it, with mlir-opt's flags",
     "run": "optimize a function, compile it and run it; check and time the result",
     "explain": "say what was done to each loop or why not, and what makes it slow",
+    "diff": "run the functions of two files on the same inputs, and compare the results",
     "emit": "write a function as LLVM IR, assembly, an object file or Verilog",
 }
 

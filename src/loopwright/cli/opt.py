@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import sys
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from loopwright.dialects import read, to_text
 from loopwright.ir.core import Operation
@@ -15,6 +16,9 @@ from loopwright.passes.registry import Pass
 
 from .files import read_source, write_output
 from .opt_flags import Request, help_text, parse_arguments
+
+if TYPE_CHECKING:
+    from .verify_results import ResultVerifier
 
 
 def main(argv: list[str]) -> int:
@@ -42,6 +46,7 @@ class _Driver:
         self.source = read_source(request.input)
         self.timings = Timings()
         self.has_failed = False
+        self.verifier: ResultVerifier | None = None
         self.held_back: list[Diagnostic] = []  # to be compared with what the input expects
         report = self.held_back.append if settings["verify-diagnostics"] else self._show
         self.context = Context(
@@ -72,6 +77,10 @@ class _Driver:
         try:
             with timings.measure("read"):
                 module = read(self.source, start, end, allow_unregistered=is_open)
+            if self.settings["verify-results"]:
+                from .verify_results import ResultVerifier
+
+                self.verifier = ResultVerifier(module, self._show)
             manager.run(self.pipeline, module)
             with timings.measure("print"):
                 return self._to_text(module)
@@ -88,6 +97,9 @@ class _Driver:
         if self.settings[f"{flag}-all"] or pass_.flag in self.settings[flag]:
             print(f"// -----// IR Dump {moment.title()} {pass_.flag} //----- //", file=sys.stderr)
             print(self._to_text(op), end="", file=sys.stderr)
+        if self.verifier and moment == "after":
+            with self.timings.measure("verify results"):
+                self.verifier.check(pass_.flag, op)
 
     def _to_text(self, op: Operation) -> str:
         generic = self.settings["mlir-print-op-generic"]

@@ -49,6 +49,7 @@ _SECTIONS = {
     "checking and watching": (
         _switch("remarks", "say what was done to each loop, or why it was skipped"),
         _switch("verify-each", "verify after each pass; on unless =false", default=True),
+        _switch("verify-results", "run each function before and after each pass, and compare"),
         Option(
             "verify-diagnostics",
             choice("all", "only-expected", implied="all"),

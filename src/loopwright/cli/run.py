@@ -8,17 +8,15 @@ import sys
 from collections.abc import Mapping, Sequence
 from typing import get_args
 
-import numpy as np
-
 from loopwright.api.check import Verdict, allows_fast_math, compare, result_arrays
 from loopwright.api.run import Backend, Outcome, Program, Settings, best_times
-from loopwright.api.samples.data import Shape, complete_arguments
+from loopwright.api.samples.data import Shape, complete_arguments, spell_arguments
 from loopwright.api.values import npy_files, read_arguments
-from loopwright.backends.calling import Argument, argument_name, find_entry, spell_shape
+from loopwright.backends.calling import Argument, find_entry, spell_shape
 from loopwright.dialects import func, parse
 from loopwright.ir.core import Value
 from loopwright.ir.diagnostics import LoopwrightError
-from loopwright.ir.types import MemRefType, UnrankedMemRefType
+from loopwright.ir.types import MemRefType, UnrankedMemRefType, VectorType
 
 from . import hardware
 from .compiling import add_compile_options, at_least
@@ -104,19 +102,15 @@ def _say(message: object) -> None:
 def _report_made_up(
     function: func.Func, arguments: Sequence[Argument], given: Mapping[Value, Argument | Shape]
 ) -> None:
-    words = []
-    for parameter, argument in zip(function.body.arguments, arguments, strict=True):
-        if parameter not in given or isinstance(given[parameter], tuple):
-            value = spell_shape(argument.shape) if isinstance(argument, np.ndarray) else argument
-            words.append(f"{argument_name(parameter)}={value}")
-    if words:
-        _say(f"made up: {' '.join(words)}")
+    pairs = zip(function.body.arguments, arguments, strict=True)
+    if made_up := [(p, x) for p, x in pairs if p not in given or isinstance(given[p], tuple)]:
+        _say(f"made up: {spell_arguments(made_up)}")
 
 
 def _report_results(function: func.Func, outcome: Outcome) -> None:
     types = function.function_type.results
     for i, (type_, result) in enumerate(zip(types, result_arrays(function, outcome), strict=True)):
-        if isinstance(type_, MemRefType | UnrankedMemRefType):
+        if isinstance(type_, MemRefType | UnrankedMemRefType | VectorType):
             _say(f"result {i}: an array of {result.dtype}, of shape {spell_shape(result.shape)}")
         else:
             print(result[()] if result.dtype.kind == "f" else int(result), flush=True)

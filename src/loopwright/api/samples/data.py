@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from loopwright.backends.calling import (
     Argument,
     Array,
     argument_error,
+    argument_name,
     check_argument,
     fits,
     parameter_dtype,
@@ -21,7 +22,7 @@ from loopwright.ir.core import Value
 from loopwright.ir.types import MemRefType, UnrankedMemRefType
 
 from .ranges import Size
-from .sizes import Choice, choose_sizes, sizes_in
+from .sizes import HIGHEST, Choice, choose_sizes, sizes_in
 
 MAX_ELEMENTS = 1 << 28
 
@@ -33,13 +34,18 @@ def complete_arguments(
     function: func.Func,
     given: Mapping[Value, Argument | Shape],
     seed: int = 0,
+    ceiling: int = HIGHEST,
+    is_signed: bool = False,
 ) -> list[Argument]:
-    """An argument for each parameter. A shape among those `given` asks for data of that shape."""
+    """An argument for each parameter. A shape among those `given` asks for data of that shape.
+
+    Open sizes stop at `ceiling`. With `is_signed`, half of the mere data in arrays is negative.
+    """
     parameters = function.body.arguments
     checked = {parameter: _check(parameter, item) for parameter, item in given.items()}
     if len(checked) == len(parameters) and not any(isinstance(x, tuple) for x in checked.values()):
         return [checked[parameter] for parameter in parameters]  # type: ignore[misc]
-    choice = choose_sizes(module, function, _given_sizes(checked))
+    choice = choose_sizes(module, function, _given_sizes(checked), ceiling)
     arguments = []
     for parameter in parameters:
         item = checked.get(parameter)
@@ -47,6 +53,9 @@ def complete_arguments(
             # A stream for each parameter, so that giving one argument leaves the others alone.
             random = np.random.default_rng([seed, parameter.index])
             item = check_argument(parameter, _make_up(parameter, item, choice, random))
+            is_data = isinstance(item, np.ndarray) and Size(parameter) not in choice.levels
+            if is_signed and is_data and np.asarray(item).dtype.kind in "fi":
+                item *= random.choice(np.array([-1, 1], np.int8), np.shape(item))
         arguments.append(item)
     return arguments
 
@@ -68,6 +77,14 @@ def complete_sizes(
         else:
             sizes[parameter] = item if isinstance(item, tuple) else np.shape(item)
     return sizes
+
+
+def spell_arguments(arguments: Iterable[tuple[Value, Argument]]) -> str:
+    """As `run` would take them, with arrays as their shapes."""
+    return " ".join(
+        f"{argument_name(parameter)}={spell_shape(x.shape) if isinstance(x, np.ndarray) else x}"
+        for parameter, x in arguments
+    )
 
 
 def _check(parameter: Value, item: Argument | Shape) -> Argument | Shape:

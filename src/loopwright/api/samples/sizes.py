@@ -39,18 +39,20 @@ def sizes_in(parameter: Value) -> list[Size]:
 
 
 def choose_sizes(
-    module: builtin.Module, function: func.Func, given: Mapping[Size, range]
+    module: builtin.Module, function: func.Func, given: Mapping[Size, range], ceiling: int = HIGHEST
 ) -> Choice:
-    return _Chooser(module, function, given).choose()
+    """No size rises past `ceiling`, though an extent may exceed it to cover its subscripts."""
+    return _Chooser(module, function, given, ceiling).choose()
 
 
 class _Chooser:
     def __init__(
-        self, module: builtin.Module, function: func.Func, given: Mapping[Size, range]
+        self, module: builtin.Module, function: func.Func, given: Mapping[Size, range], ceiling: int
     ) -> None:
         self.module = module
         self.function = function
         self.given = given
+        self.ceiling = ceiling
         sizes = [size for parameter in function.body.arguments for size in sizes_in(parameter)]
         self.open = [size for size in sizes if size not in given]
         self.settled: dict[Size, int] = {}
@@ -100,7 +102,7 @@ class _Chooser:
             fixed_work = self.survey(SMALL).iterations
             budget = max(MAX_ITERATIONS, fixed_work)
             level = _last_before(lambda n: self.survey(n).iterations > budget, SMALL, MODERATE)
-        self.settled |= {size: min(level, _highest(size)) for size in rising}
+        self.settled |= {size: min(level, self.ceiling, _highest(size)) for size in rising}
 
     def overruns(self, level: int) -> dict[Operation, set[Size]]:
         """The ops that exceed an extent which is no longer ours to choose, and the sizes why."""

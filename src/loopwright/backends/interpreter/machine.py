@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from loopwright.backends import calling
-from loopwright.dialects import builtin, func
+from loopwright.dialects import builtin, func, memref
 from loopwright.dialects.base import Memo
 from loopwright.dialects.scalars import libm
 from loopwright.ir.core import Block, Operation, Region, Value
@@ -100,7 +100,7 @@ class Machine:
 
     def __init__(self) -> None:
         self.symbols: Memo = {}  # for `lookup_symbol`
-        self.globals: dict[Operation, MemRef] = {}
+        self.globals: dict[memref.Global, MemRef] = {}
         self.scope = Lifetime()  # that of the stack memory allocated now
         self.cycles = 0  # spent in pipelines; all else takes no time
         self._depth = 0
