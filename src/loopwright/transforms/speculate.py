@@ -11,33 +11,61 @@ their memory ports and their common arithmetic, even at the ragged edge of a til
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import dataclass
-from functools import partial, reduce
+from functools import cache, partial, reduce
 from math import gcd
 
 from loopwright.analysis.alias import MemoryModel
 from loopwright.analysis.domain import Facts
 from loopwright.analysis.elements import Element, Elements, Touch
-from loopwright.dialects import affine, arith
-from loopwright.dialects.base import is_speculatable
+from loopwright.dialects import affine, arith, scf
+from loopwright.dialects.base import MemoryAccess, is_speculatable
+from loopwright.dialects.memref.layouts import type_of
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Block, Operation, Value
 from loopwright.ir.linear import Linear
 from loopwright.ir.types import I1, INDEX
 
 from .loopschedule.predication import predicated
+from .subscripts import over_indices
 
 Test = Linear | Value  # a form that is to be at least zero, or a bit that is to be set
 Guard = tuple[Test, ...]  # holds if all of them do
 ALWAYS: Guard = ()
 
 
-def speculate(loop: affine.For, memory: MemoryModel) -> None:
-    """Straighten the body of a loop that holds no other."""
+def speculate(loop: affine.For, memory: MemoryModel, overread: Container[Value] = ()) -> None:
+    """Straighten the body of a loop that holds no other.
+
+    Loads from the memrefs in `overread` run always, even out of range, until `confine_loads`.
+    Meanwhile they can be hoisted and reused like any others.
+    """
     speculator = _Speculator(loop, Elements(memory))
     speculator.visit(loop.body, ALWAYS)
-    speculator.finish()
+    speculator.finish(overread)
+
+
+def safely_read(root: Operation, memory: MemoryModel) -> set[Value]:
+    """The memrefs whose loads are all in range, so that confining them hides no error."""
+    elements = Elements(memory)
+    loads = [op for op in root.walk() if isinstance(op, MemoryAccess) and not op.is_write]
+    unsafe = {op.memref for op in loads if not elements.is_in_range(op, op)}
+    return {op.memref for op in loads} - unsafe
+
+
+def confine_loads(root: Operation, overread: Container[Value]) -> None:
+    """Skip each load from those memrefs wherever it is out of range."""
+    facts = Facts()
+    holds = cache(facts.proves)
+    for op in root.walk():
+        if isinstance(op, affine.Load) and op.memref in overread:
+            axes = zip(filter(None, op.subscripts), type_of(op.memref).shape, strict=True)
+            gaps = [gap for index, size in axes for gap in (index, -index + ((size or 0) - 1))]
+            if doubtful := [gap for gap in map(_reduced, gaps) if not holds(op.block, gap)]:
+                ahead = Builder.before(op)
+                tests = [_is_not_negative(ahead, gap) for gap in doubtful]
+                predicated(op, reduce(partial(arith.binary, ahead, "andi"), tests))
 
 
 @dataclass
@@ -63,7 +91,7 @@ class _Speculator:
     def visit(self, block: Block, guard: Guard) -> None:
         for op in block.without_terminator():
             self.out.location = op.location
-            if isinstance(op, affine.If) and (tests := self.tests.of(op)) is not None:
+            if isinstance(op, affine.If | scf.If) and (tests := self.tests.of(op)) is not None:
                 self._branch(op, tests, guard)
                 continue
             touches = self.elements.touches(op)
@@ -77,17 +105,17 @@ class _Speculator:
             else:
                 self.guards[self.out.add(op)] = ALWAYS if is_speculatable(op) else guard
 
-    def finish(self) -> None:
+    def finish(self, overread: Container[Value]) -> None:
         for cell in self.cells.values():
             self._flush(cell)
         for op in self.emptied:
             op.erase()
         for op, guard in self.guards.items():
-            if guard and not (isinstance(op, affine.Load) and self.elements.is_in_range(op, op)):
+            if guard and not (isinstance(op, affine.Load) and op.memref in overread):
                 predicated(op, self.tests.bit(guard))
         self.tests.put_first()
 
-    def _branch(self, op: affine.If, tests: Guard, guard: Guard) -> None:
+    def _branch(self, op: affine.If | scf.If, tests: Guard, guard: Guard) -> None:
         self.emptied.append(op)
         if not op.else_block and self.elements.facts.proves(op.then_block, Linear.of(-1)):
             return
@@ -153,7 +181,7 @@ class _Tests:
         self._bits: dict[Guard, Value] = {}
         self._is_certain: dict[Linear, bool] = {}
 
-    def of(self, op: affine.If) -> Guard | None:
+    def of(self, op: affine.If | scf.If) -> Guard | None:
         """None if the condition depends on something that the body computes."""
         if (constraints := self.facts.forms.condition(op)) is None:
             return None
@@ -192,15 +220,19 @@ class _Tests:
             return reduce(partial(arith.binary, builder, "andi"), (self.bit((t,)) for t in guard))
         if isinstance(test := guard[0], Value):
             return test
-        sign = -1 if max(test.terms.values(), default=0) < 0 else 1
-        variable = builder.add(affine.Apply.build((test - test.constant) * sign)).result
-        limit = arith.constant(builder, -test.constant * sign, INDEX)
-        return builder.add(arith.CmpI.build("sge" if sign > 0 else "sle", variable, limit)).result
+        return _is_not_negative(builder, test)
 
     def put_first(self) -> None:
         start = Builder(self.loop.body, self.loop.body.first)
         for op in self.builder.block:
             start.add(op)
+
+
+def _is_not_negative(builder: Builder, form: Linear) -> Value:
+    sign = -1 if max(form.terms.values(), default=0) < 0 else 1
+    variable = affine.Apply.build(over_indices(builder, (form - form.constant) * sign))
+    operands = builder.add(variable).result, arith.constant(builder, -form.constant * sign, INDEX)
+    return builder.add(arith.CmpI.build("sge" if sign > 0 else "sle", *operands)).result
 
 
 def _reduced(form: Linear) -> Linear:

@@ -6,10 +6,10 @@ there only if its real schedule takes fewer cycles.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Set
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
-from itertools import count
+from itertools import count, product
 from math import inf
 
 import islpy as isl
@@ -18,11 +18,11 @@ from loopwright.analysis.alias import MemoryModel
 from loopwright.analysis.domain import work_limit
 from loopwright.analysis.extraction import extract
 from loopwright.analysis.nest import loops
-from loopwright.analysis.queries import outermost_loops, perfect_nest
+from loopwright.analysis.queries import outermost_loops
 from loopwright.dialects import func
 from loopwright.dialects.loops import ForLoop
 from loopwright.ir.builder import Builder
-from loopwright.ir.core import Operation
+from loopwright.ir.core import Operation, Value
 from loopwright.ir.diagnostics import Diagnostic, LoopwrightError
 from loopwright.targets.fpga import Fpga
 from loopwright.transforms.canonicalize import canonicalize
@@ -33,6 +33,7 @@ from loopwright.transforms.loop_names import name_loops
 from loopwright.transforms.loopschedule.banks import split_memory
 from loopwright.transforms.loopschedule.budget import within_budget
 from loopwright.transforms.parallel import make_sequential
+from loopwright.transforms.speculate import confine_loads, safely_read
 
 from ..normalize import normalize
 from . import remarks
@@ -41,8 +42,8 @@ from .build import build
 from .kernel import Kernel
 from .model import Design, Model, cost_of
 from .ports import Banks
-from .shapes import Shape, kernels_in, reshape
-from .timing import Timer, is_innermost, runs
+from .shapes import AS_WRITTEN, Shape, is_kernel, kernels_in, reshape
+from .timing import Timer, runs
 
 MAX_ISL_OPERATIONS = 200_000_000  # for one nest, with all the designs that are tried for it
 MAX_BUILDS = 4  # of one kernel, while the scheduler disappoints the model
@@ -87,18 +88,21 @@ class _Designer:
     memory: MemoryModel
     fpga: Fpga
     state: _State
+    overread: Set[Value] = frozenset()  # what the nest in hand is proved to read only in range
 
     def timer(self, banks: Banks) -> Timer:
         return Timer(self.memory, self.fpga.library, banks.counts)
 
     def design_nest(self, loop: ForLoop, before: float) -> list[Diagnostic]:
         settled, location = self.state, loop.location
+        self.overread = safely_read(loop, self.memory)
         for shape in self._best_shapes(loop):
             self.state = settled
             with _bounded(), Trial(loop) as trial:
-                deeds = reshape(trial.scope, shape, self.memory) or []
+                deeds = reshape(trial.scope, shape, self.memory, self.overread) or []
                 roots = {root: _work(root) for root in kernels_in(trial.scope, self.memory)}
                 done = {root: self._design_kernel(root) for root in _slowest_first(roots)}
+                confine_loads(trial.scope, self.overread)
                 after = self.timer(self.state.banks).cycles(trial.scope)
                 if after <= GAIN * before:
                     self.state = replace(self.state, cycles=settled.cycles + after)
@@ -110,18 +114,17 @@ class _Designer:
 
     def _best_shapes(self, loop: ForLoop) -> list[Shape]:
         """The one that the model likes best, and the nest's own to fall back on."""
-        innermost = perfect_nest(loop)[-1]
-        if is_innermost(innermost) and (innermost is loop or not innermost.results):
-            return [Shape(0, False)]
+        if is_kernel(loop):
+            return [AS_WRITTEN]
         costs: dict[Shape, float] = {}
         for levels in count():
-            for shape in Shape(levels, False), Shape(levels, True):
+            for shape in (Shape(levels, *flags) for flags in product((False, True), repeat=2)):
                 with _bounded(), Trial(loop) as trial:
-                    if reshape(trial.scope, shape, self.memory) is not None:
+                    if reshape(trial.scope, shape, self.memory, self.overread) is not None:
                         costs[shape] = self._predict(trial.scope)
-            if Shape(levels, False) not in costs:
+            if AS_WRITTEN._replace(levels=levels) not in costs:
                 break
-        return list(dict.fromkeys([*sorted(costs, key=costs.__getitem__)[:1], Shape(0, False)]))
+        return list(dict.fromkeys([*sorted(costs, key=costs.__getitem__)[:1], AS_WRITTEN]))
 
     def _predict(self, scope: Operation) -> float:
         state, assumed, size = self.state, {}, 0
@@ -151,7 +154,8 @@ class _Designer:
                 with _bounded():
                     trial = trials.enter_context(Trial(root))
                     assert isinstance(trial.copy, ForLoop)
-                    build(trial.scope, extract([trial.copy], self.memory), design.layout)
+                    nest = extract([trial.copy], self.memory)
+                    build(trial.scope, nest, design.layout, self.overread)
                     cycles = self.timer(self.state.after(design, 0).banks).cycles(trial.scope)
                     cost = cost_of(self.state.cycles + cycles, design.size)
                     if cycles <= GAIN * measured and cost < least:

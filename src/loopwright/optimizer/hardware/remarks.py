@@ -15,7 +15,7 @@ def on_nest(
     location: Location | None, before: float, after: float, deeds: Sequence[str]
 ) -> Diagnostic:
     message = f"designed this nest to take about {after:,.0f} cycles instead of {before:,.0f}"
-    return Diagnostic("remark", "\n  ".join([message, *deeds]), location)
+    return Diagnostic("remark", "\n  ".join([message, *dict.fromkeys(deeds)]), location)
 
 
 def left_alone(location: Location | None, cycles: float) -> Diagnostic:

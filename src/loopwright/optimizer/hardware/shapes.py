@@ -1,4 +1,4 @@
-"""Two ways to make an imperfect nest into perfect ones, which are the kernels to be designed.
+"""Ways to make a nest into perfect ones, which are the kernels to be designed.
 
 for i:                      unrolled: one kernel            distributed: two kernels
     y[i] = 0                for i:                          for i: y[i] = 0
@@ -8,28 +8,33 @@ for i:                      unrolled: one kernel            distributed: two ker
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from math import prod
 from typing import NamedTuple, TypeGuard
 
 from loopwright.analysis.alias import MemoryModel
 from loopwright.analysis.extraction import extract
 from loopwright.analysis.nest import Loop, Nest, band, loops, statements
-from loopwright.analysis.queries import outermost_loops
+from loopwright.analysis.queries import outermost_loops, perfect_nest
 from loopwright.analysis.storage import plan_storage
+from loopwright.dialects import affine, scf
 from loopwright.dialects.loops import ForLoop
-from loopwright.ir.core import Operation
+from loopwright.ir.core import Operation, Value
 from loopwright.targets.cpu import Cpu
 from loopwright.transforms.canonicalize import canonicalize
 from loopwright.transforms.cse import cse
+from loopwright.transforms.hoist import hoist_invariants
 from loopwright.transforms.limits import check_size
 from loopwright.transforms.scalar_replace import (
     forward_stores,
     remove_unread_buffers,
     replace_scalars,
 )
+from loopwright.transforms.speculate import speculate
+from loopwright.transforms.split.scalars import EXTREMA, name_of
 from loopwright.transforms.unroll import check_unroll_fully, unroll_fully
 
+from ..boundaries import clear_boundaries
 from ..normalize import expand_scratch
 from ..plan import Plan
 from .build import write_plainly
@@ -41,11 +46,20 @@ MAX_BUFFER_ELEMENTS = 1 << 16  # of a sum that distribution makes into an array
 
 class Shape(NamedTuple):
     levels: int  # of innermost loops, that are unrolled fully
+    is_cleared: bool  # of boundary conditions, by splitting loops
     is_distributed: bool
 
 
-def reshape(scope: Operation, shape: Shape, memory: MemoryModel) -> list[str] | None:
-    """Returns what was done to the nest in `scope`, or None if a simpler shape gives the same."""
+AS_WRITTEN = Shape(levels=0, is_cleared=False, is_distributed=False)
+
+
+def reshape(
+    scope: Operation, shape: Shape, memory: MemoryModel, overread: Set[Value]
+) -> list[str] | None:
+    """Returns what was done to the nest in `scope`, or None if a simpler shape gives the same.
+
+    Loads from the memrefs in `overread` may be left to be confined.
+    """
     deeds = []
     for _ in range(shape.levels):
         if not (short := [op for op in scope.walk() if _is_short(op, scope)]):
@@ -58,6 +72,15 @@ def reshape(scope: Operation, shape: Shape, memory: MemoryModel) -> list[str] | 
         replace_scalars(scope, memory)
         remove_unread_buffers(scope)
         cse(scope, memory)
+    if shape.is_cleared:
+        hoist_invariants(scope)
+        if not clear_boundaries(scope):
+            return None
+        deeds.append("split off the iterations at its boundaries")
+    for op in scope.walk():
+        if isinstance(op, affine.For) and is_innermost(op) and any(map(_is_choice, op.body)):
+            speculate(op, memory, overread)
+    canonicalize(scope)
     if shape.is_distributed:
         steps = [step for nest in list(_nests(scope, memory)) for step in _distribute(nest)]
         if not steps:
@@ -69,6 +92,14 @@ def reshape(scope: Operation, shape: Shape, memory: MemoryModel) -> list[str] | 
     return deeds
 
 
+def is_kernel(loop: ForLoop) -> bool:
+    """Whether it is a perfect nest without conditions, which no other shape could better."""
+    innermost = perfect_nest(loop)[-1]
+    return not (innermost.results and innermost is not loop) and not any(
+        op.regions or name_of(op) in EXTREMA for op in innermost.body
+    )
+
+
 def kernels_in(scope: Operation, memory: MemoryModel) -> list[ForLoop]:
     """The outermost loop of each perfect nest."""
     roots: dict[Loop, Loop] = {}
@@ -77,6 +108,11 @@ def kernels_in(scope: Operation, memory: MemoryModel) -> list[ForLoop]:
             if loops(last := band(loop)[-1]) == [last]:
                 roots.setdefault(last, loop)
     return [root.origins[0] for root in roots.values()]
+
+
+def _is_choice(op: Operation) -> bool:
+    """Whether a nest would make a statement of each branch, which a select does as well."""
+    return isinstance(op, affine.If | scf.If) and op.else_block is not None
 
 
 def _is_short(op: Operation, scope: Operation) -> TypeGuard[ForLoop]:

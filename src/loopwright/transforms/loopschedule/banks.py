@@ -27,7 +27,7 @@ from loopwright.ir.core import Operation, Value
 from loopwright.ir.linear import Constraint, Linear
 from loopwright.ir.types import INDEX, MemRefType
 
-from ..subscripts import redirect
+from ..subscripts import over_indices, redirect
 from .hardware import BANK
 from .predication import filler
 
@@ -112,7 +112,8 @@ def split_memory(
         subscripts = [forms.expand_exactly(form) for form in op.subscripts if form]
         axes = list(zip(subscripts, counts, strict=False))
         if view := views.get(tuple(form % count for form, count in axes)):
-            redirect(op, view, [form // count for form, count in axes])
+            ahead = Builder.before(op)
+            redirect(op, view, [over_indices(ahead, form // count) for form, count in axes])
 
 
 def _bank(builder: Builder, whole: Value, axes: Sequence[range], number: int) -> Value:
