@@ -108,7 +108,7 @@ def test_the_first_pass_that_changes_a_result_is_named(tmp_path, monkeypatch, ca
         next(op for op in root.walk() if op.name == "arith.addi").name = "arith.subi"
 
     (tmp_path / "a").write_text(SUM)
-    argv = ["opt", str(tmp_path / "a"), "-O", "--cse", "--lower-affine", "--verify-results"]
+    argv = ["opt", str(tmp_path / "a"), "--lower-affine", "--cse", "-O", "--verify-results"]
     assert main(argv) == 0
     assert not capsys.readouterr().err
     monkeypatch.setattr(cleanup, "cse", faulty)
