@@ -182,3 +182,8 @@ def test_long_chains_of_values_and_blocks_need_no_deep_stack():
     blocks = "".join(f"cf.br ^b{i}\n^b{i}:\n" for i in range(3000))
     module = parse(function("%v0 = arith.constant 0 : index\n" + loop + blocks))
     assert len(module.body.first.regions[0].blocks) == 3001
+
+
+def test_a_linalg_op_is_met_with_the_pass_that_lowers_it():
+    with pytest.raises(ParseError, match="--convert-linalg-to-affine-loops"):
+        parse("linalg.matmul ins(%a, %b : f32, f32)")

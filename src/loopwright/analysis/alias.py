@@ -8,7 +8,8 @@ from itertools import combinations
 
 from loopwright.dialects import affine, func, memref
 from loopwright.dialects.base import is_registered
-from loopwright.ir.attributes import ArrayAttr, Attribute, SymbolRefAttr, strided_layout
+from loopwright.dialects.memref.layouts import layout_of
+from loopwright.ir.attributes import ArrayAttr, Attribute, SymbolRefAttr
 from loopwright.ir.core import Effect, Operation, Value
 from loopwright.ir.types import MemRefType, ScalarType, UnrankedMemRefType
 
@@ -59,7 +60,7 @@ class MemoryModel:
             return False
         if type_.layout is None:
             return True
-        layout = strided_layout(type_)
+        layout = layout_of(type_)
         if layout is None:
             return False
         if _strides_nest(type_.shape, layout.strides):

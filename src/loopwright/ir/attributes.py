@@ -5,7 +5,7 @@ from __future__ import annotations
 import struct
 
 from .frozen import frozen
-from .types import I64, Extent, FloatType, MemRefType, Type
+from .types import I64, Extent, FloatType, Type
 
 
 class Attribute:
@@ -85,6 +85,14 @@ class DenseElementsAttr(Attribute):
 
 
 @frozen
+class ResourceElementsAttr(DenseElementsAttr):
+    """`dense_resource<name>`: elements that are written at the end of the file, as `blob`."""
+
+    name: str
+    blob: bytes
+
+
+@frozen
 class StridedLayout(Attribute):
     strides: tuple[Extent, ...]
     offset: Extent = 0
@@ -98,15 +106,3 @@ class OpaqueAttr(Attribute):
 
 
 UNIT = UnitAttr()
-
-
-def strided_layout(memref: MemRefType) -> StridedLayout | None:
-    """The strides and offset of a memref, in elements, or None if its layout has none."""
-    if memref.layout is not None:
-        return memref.layout if isinstance(memref.layout, StridedLayout) else None
-    strides: list[Extent] = []
-    stride: Extent = 1
-    for extent in reversed(memref.shape):
-        strides.append(stride)
-        stride = None if stride is None or extent is None else stride * extent
-    return StridedLayout(tuple(reversed(strides)))

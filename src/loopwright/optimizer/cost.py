@@ -22,7 +22,7 @@ from loopwright.analysis.statement import (
 )
 from loopwright.dialects import arith, math, memref, scf
 from loopwright.dialects.base import MemoryAccess
-from loopwright.ir.attributes import strided_layout
+from loopwright.dialects.memref.layouts import layout_of
 from loopwright.ir.core import Operation
 from loopwright.ir.linear import Quotient
 from loopwright.ir.types import MemRefType, ScalarType
@@ -96,7 +96,7 @@ def _has_rows(access: Access) -> bool:
     if isinstance(access.buffer, Temporary):
         return True
     type_ = access.buffer.type if access.buffer else None
-    layout = strided_layout(type_) if isinstance(type_, MemRefType) else None
+    layout = layout_of(type_) if isinstance(type_, MemRefType) else None
     return layout is not None and layout.strides[-1] == 1
 
 

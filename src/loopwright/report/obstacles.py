@@ -9,7 +9,7 @@ from loopwright.analysis.nest import Leaf, Loop, Nest, leaves
 from loopwright.analysis.statement import Access, Apply, Index, Load, Store, Temporary
 from loopwright.dialects import arith, math
 from loopwright.dialects.base import MemoryAccess
-from loopwright.ir.attributes import strided_layout
+from loopwright.dialects.memref.layouts import layout_of
 from loopwright.ir.core import Value
 from loopwright.ir.types import MemRefType
 from loopwright.optimizer import cost
@@ -123,7 +123,7 @@ def _jumping(leaf: Leaf, depth: int) -> list[Load | Store]:
 
 def _may_have_gaps(access: Access) -> bool:
     type_ = access.buffer.type if isinstance(access.buffer, Value) else None
-    layout = strided_layout(type_) if isinstance(type_, MemRefType) else None
+    layout = layout_of(type_) if isinstance(type_, MemRefType) else None
     return bool(layout and layout.strides and layout.strides[-1] is None)
 
 

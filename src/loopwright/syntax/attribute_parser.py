@@ -76,7 +76,7 @@ class AttributeParser(TypeParser):
         if read := _BY_KEYWORD.get(self.token):
             self.advance()
             return read(self)
-        if self.token in ("dense_resource", "sparse", "distinct", "loc"):
+        if self.token in ("sparse", "distinct", "loc"):
             return self._opaque_builtin()
         match self.token[:1]:
             case "#":
@@ -135,7 +135,8 @@ _BY_KEYWORD: dict[str, Callable[[AttributeParser], Attribute]] = {
     "affine_map": affine_parser.affine_map,
     "affine_set": affine_parser.integer_set,
     "array": literals.dense_array,
-    "dense": literals.dense_elements,
+    "dense": lambda parser: literals.typed_elements(parser, literals.dense_literal),
+    "dense_resource": lambda parser: literals.typed_elements(parser, literals.resource_literal),
     "strided": AttributeParser._strided_layout,
     "unit": lambda _: UNIT,
 }

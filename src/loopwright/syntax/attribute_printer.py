@@ -15,6 +15,7 @@ from loopwright.ir.attributes import (
     FloatAttr,
     IntegerAttr,
     OpaqueAttr,
+    ResourceElementsAttr,
     StridedLayout,
     StringAttr,
     SymbolRefAttr,
@@ -44,12 +45,14 @@ from .floats import float_text
 from .lexer import is_bare_name
 
 _NEEDS_ESCAPE = re.compile(r"[^ !#-\[\]-~]")
+_RESOURCE_SECTION = "\n{-#\n  dialect_resources: {\n    builtin: {\n%s\n    }\n  }\n#-}\n"
 
 
 class AttributePrinter:
     def __init__(self, use_aliases: bool = False) -> None:
         self._use_aliases = use_aliases
         self._aliases: dict[str, dict[str, str]] = {"map": {}, "set": {}}  # text to name
+        self._blobs: dict[str, bytes] = {}
         # By identity, as hashing a type or an attribute costs as much as printing it. Holding it
         # keeps its id from being used again.
         self._texts: dict[int, tuple[str, Type | Attribute]] = {}
@@ -58,6 +61,13 @@ class AttributePrinter:
         """A line for each alias used so far."""
         groups = self._aliases.values()
         return "".join(f"{name} = {text}\n" for group in groups for text, name in group.items())
+
+    def resource_section(self) -> str:
+        """The data of each resource used so far, or nothing."""
+        if not self._blobs:
+            return ""
+        lines = (f'      {_name(name)}: "0x{x.hex().upper()}"' for name, x in self._blobs.items())
+        return _RESOURCE_SECTION % ",\n".join(lines)
 
     def _alias(self, kind: str, text: str) -> str:
         if not self._use_aliases:
@@ -147,7 +157,7 @@ class AttributePrinter:
                 items = ", ".join(number_text(IntegerAttr(value, element)) for value in values)
                 return f"array<{self.type(element)}{items and ': '}{items}>"
             case DenseElementsAttr(type_):
-                return f"{dense_text(attribute)} : {self.type(type_)}"
+                return f"{self.elements(attribute)} : {self.type(type_)}"
             case StridedLayout(strides, offset):
                 rest = "" if offset == 0 else f", offset: {_extent(offset)}"
                 return f"strided<[{', '.join(map(_extent, strides))}]{rest}>"
@@ -155,6 +165,13 @@ class AttributePrinter:
                 return text
         assert isinstance(attribute, CustomAttr)
         return attribute.print(self)
+
+    def elements(self, dense: DenseElementsAttr) -> str:
+        """Without the type."""
+        if not isinstance(dense, ResourceElementsAttr):
+            return dense_text(dense)
+        self._blobs[dense.name] = dense.blob
+        return resource_text(dense.name)
 
     def _short_attribute(self, attribute: Attribute) -> str:
         """In arrays and types, a number leaves out the type that it would be read with anyway."""
@@ -204,6 +221,10 @@ def dense_text(dense: DenseElementsAttr) -> str:
             assert extent
             items = [f"[{', '.join(items[i : i + extent])}]" for i in range(0, len(items), extent)]
     return f"dense<{''.join(items)}>"
+
+
+def resource_text(name: str) -> str:
+    return f"dense_resource<{_name(name)}>"
 
 
 def quoted(text: str) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+from collections.abc import Callable
 from typing import NamedTuple, TypeGuard
 
 from loopwright.ir.attributes import (
@@ -13,6 +14,7 @@ from loopwright.ir.attributes import (
     FloatAttr,
     IntegerAttr,
     OpaqueAttr,
+    ResourceElementsAttr,
 )
 from loopwright.ir.types import (
     F64,
@@ -28,9 +30,10 @@ from loopwright.ir.types import (
     VectorType,
 )
 
-from .attribute_printer import type_text
+from .attribute_printer import resource_text, type_text
 from .dialect import CustomShapedType
 from .floats import FRACTION_BITS, from_bits, to_bits
+from .resources import ALIGNMENT_BYTES
 from .type_parser import TypeParser
 
 Number = IntegerAttr | FloatAttr
@@ -87,8 +90,8 @@ def dense_array(parser: TypeParser) -> Attribute:
     return DenseArrayAttr(element, tuple(values))
 
 
-def dense_elements(parser: TypeParser) -> Attribute:
-    """`<[1, 2]> : type`, after `dense`. The type is read first, since it gives the meaning."""
+def typed_elements(parser: TypeParser, read: Callable[[TypeParser, Type], Attribute]) -> Attribute:
+    """`<[1, 2]> : type`. The type is read first, since it gives the meaning."""
     start = parser.offset
     if parser.token != "<":
         raise parser.expected("'<'")
@@ -96,18 +99,15 @@ def dense_elements(parser: TypeParser) -> Attribute:
     type_ = parser.colon_type()
     end = parser.previous_end
     parser.seek(start)
-    attribute = dense_literal(parser, type_)
+    attribute = read(parser, type_)
     parser.seek(end)
     return attribute
 
 
 def dense_literal(parser: TypeParser, type_: Type, opening: str = "<") -> Attribute:
     """`<[1, 2]>`, where the type is already known. `opening` is the token before the elements."""
-    if not isinstance(type_, Shaped) or type_.shape is None or None in type_.shape:
-        raise parser.error("dense elements need a type with a static shape")
-    element, shape = type_.element, [extent or 0 for extent in type_.shape]
-    is_packed = element == I1 and parser.text.startswith('<"', parser.offset)
-    if is_packed or not is_held(element):
+    element, shape = _element_and_shape(parser, type_)
+    if not is_held(element):
         return OpaqueAttr(f"dense{parser.bracketed_text(has_comments=True)} : {type_text(type_)}")
     parser.expect(opening)
     if parser.at_string:
@@ -121,6 +121,29 @@ def dense_literal(parser: TypeParser, type_: Type, opening: str = "<") -> Attrib
     parser.expect(">")
     is_splat = all(number == numbers[0] for number in numbers)
     return DenseElementsAttr(type_, tuple(numbers[:1] if is_splat else numbers))
+
+
+def resource_literal(parser: TypeParser, type_: Type) -> Attribute:
+    """`<name>`, after `dense_resource`, where the type is already known."""
+    start = parser.offset
+    parser.expect("<")
+    name = parser.name_or_string()
+    parser.expect(">")
+    blob = parser.resources.take(name)
+    if blob is None:
+        return OpaqueAttr(f"{resource_text(name)} : {type_text(type_)}")
+    (element, shape), data = _element_and_shape(parser, type_), blob[ALIGNMENT_BYTES:]
+    if not is_held(element):
+        raise parser.error(f"a resource of '{type_text(element)}' is not supported", start)
+    if len(data) != _size(element) * math.prod(shape):
+        raise parser.error(f"resource '{name}' is not of the size that the type needs", start)
+    return ResourceElementsAttr(type_, tuple(_unpacked(data, element)), name, blob)
+
+
+def _element_and_shape(parser: TypeParser, type_: Type) -> tuple[Type, list[int]]:
+    if not isinstance(type_, Shaped) or type_.shape is None or None in type_.shape:
+        raise parser.error("dense elements need a type with a static shape")
+    return type_.element, [extent or 0 for extent in type_.shape]
 
 
 def is_held(type_: Type) -> TypeGuard[ScalarType]:
@@ -145,10 +168,24 @@ def _nested_literals(parser: TypeParser, shape: list[int]) -> list[Literal]:
 def _from_bytes(parser: TypeParser, element: ScalarType, count: int) -> list[Number]:
     """`"0x..."`: little-endian elements, all of them or one that stands for all."""
     offset, text = parser.offset, parser.string()
-    size = -(-element.width // 8)
-    if not _HEX_BYTES.fullmatch(text) or len(text) // 2 - 1 not in (size, size * count):
-        raise parser.error("expected hexadecimal data of the size that the type needs", offset)
-    data = bytes.fromhex(text[2:])
+    if _HEX_BYTES.fullmatch(text):
+        data, size = bytes.fromhex(text[2:]), _size(element)
+        if element.width > 1:
+            if len(data) in (size, size * count):
+                return _unpacked(data, element)
+        elif data in (b"\x00", b"\xff"):
+            return _unpacked(data, element)
+        elif len(data) == -(-count // 8):  # single bits go eight to a byte
+            return _unpacked(bytes(data[i // 8] >> i % 8 & 1 for i in range(count)), element)
+    raise parser.error("expected hexadecimal data of the size that the type needs", offset)
+
+
+def _size(element: ScalarType) -> int:
+    return -(-element.width // 8)
+
+
+def _unpacked(data: bytes, element: ScalarType) -> list[Number]:
+    size = _size(element)
     words = (int.from_bytes(data[i : i + size], "little") for i in range(0, len(data), size))
     if isinstance(element, FloatType):
         return [FloatAttr(from_bits(word, element), element) for word in words]

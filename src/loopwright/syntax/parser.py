@@ -20,6 +20,12 @@ from .scopes import BlockNames, Name, ValueNames
 
 Argument = tuple[Name, Type]  # of a region's entry block, when the op's syntax declares it
 
+# The upstream passes that turn other dialects into ours
+_LOWERINGS = {
+    "linalg": "--convert-linalg-to-affine-loops",
+    "tensor": "--one-shot-bufferize=bufferize-function-boundaries",
+}
+
 
 class Parser(AttributeParser):
     def __init__(
@@ -45,11 +51,12 @@ class Parser(AttributeParser):
             if self.token[0] in "#!":
                 self.alias_definition()
             elif self.token == "{-#":
-                raise self.error("resource sections ('{-# ... #-}') are not supported")
+                self.resources.section()
             else:
                 block.insert(self._operation())
         self._blocks.finish()
         self._values.finish()
+        self.resources.finish()
         return block
 
     # Operands. Most syntax names them before their types, so they are resolved in a second step.
@@ -255,6 +262,8 @@ class Parser(AttributeParser):
             "ops that loopwright does not know pass through in generic form: "
             "print the file with `mlir-opt --mlir-print-op-generic`"
         )
+        if lowering := _LOWERINGS.get(word.partition(".")[0]):
+            cure += f"; to optimize or run this one, lower it first with `mlir-opt {lowering}`"
         return self.error(f"custom op '{word}' is unknown", None, note(cure))
 
     def _generic_op(self) -> Operation:

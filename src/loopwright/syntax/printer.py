@@ -38,7 +38,7 @@ class Printer(AttributePrinter):
     def text(self) -> str:
         """The root op, after the definitions of the aliases that it uses."""
         body = self.operation(self._root)
-        return f"{self.alias_definitions()}{body}\n"
+        return f"{self.alias_definitions()}{body}\n{self.resource_section()}"
 
     # Values
 

@@ -42,6 +42,7 @@ from loopwright.ir.types import (
 from .attribute_printer import attribute_text, type_text
 from .dialect import CustomAttr, Dialect, FindDialect
 from .lexer import INT64, STRING, SUFFIX, Lexer
+from .resources import Resources
 
 SomeType = TypeVar("SomeType", bound=Type)
 
@@ -86,6 +87,7 @@ class TypeParser(Lexer):
         super().__init__(source, start, end)
         self.find_dialect = find_dialect
         self.allow_unregistered = allow_unregistered
+        self.resources = Resources(self)
         self._types: dict[str, Type] = dict(_COMMON_TYPES)  # those that are one word
         self._aliases: dict[str, Alias] = {}
         self._growth: int | None = None  # counted while an alias is being defined

@@ -250,3 +250,19 @@ def test_a_global_keeps_its_value_between_calls_and_between_versions():
     f(a, np.array(0))
     f(a, a)
     assert a == 14
+
+
+@pytest.mark.parametrize("optimize", [False, True])
+@pytest.mark.parametrize("address", ["i * 12 + j + 3", "i + j * 9", "i * s + j + t"])
+def test_an_affine_map_may_spell_out_strides(address, optimize):
+    text = f"""!M = memref<5x9xf64, affine_map<(i, j)[s, t] -> ({address})>>
+    func.func @f(%A: !M, %B: !M) {{
+      affine.for %i = 0 to 5 {{ affine.for %j = 0 to 9 {{
+        %a = affine.load %A[%i, 8 - %j] : !M
+        affine.store %a, %B[%i, %j] : !M
+      }} }}
+      return
+    }}"""
+    source = np.arange(45.0).reshape(5, 9)
+    _, target = Both(text, optimize=optimize)(source, np.zeros((5, 9)))
+    np.testing.assert_array_equal(target, source[:, ::-1])

@@ -7,9 +7,9 @@ from typing import Any
 
 from loopwright.backends import calling
 from loopwright.dialects import memref
-from loopwright.dialects.memref.layouts import type_of
+from loopwright.dialects.memref.layouts import layout_of, type_of
 from loopwright.dialects.symbols import lookup_symbol
-from loopwright.ir.attributes import UNIT, StridedLayout
+from loopwright.ir.attributes import UNIT
 from loopwright.ir.core import Operation, Value
 
 from .affine import applied
@@ -27,10 +27,10 @@ def _allocate(op: Operation, sizes: Sequence[int], lifetime: Lifetime) -> MemRef
     """A layout never maps two elements to one place, so only static strides can be told apart
     from row-major order, and only by reinterpreting them."""
     type_, offset, strides = type_of(op.result), 0, row_major_strides(sizes)
-    if isinstance(type_.layout, StridedLayout):
-        offset = type_.layout.offset or 0
-        if None not in type_.layout.strides:
-            strides = [stride or 0 for stride in type_.layout.strides]
+    if type_.layout is not None and (layout := layout_of(type_)):
+        offset = layout.offset or 0
+        if None not in layout.strides:
+            strides = [stride or 0 for stride in layout.strides]
     return MemRef.allocate(op, type_.element, sizes, strides, offset, lifetime)
 
 

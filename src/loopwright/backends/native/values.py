@@ -10,13 +10,13 @@ import struct
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from loopwright.dialects.memref.layouts import layout_of
 from loopwright.dialects.scalars.floats import FORMATS
 from loopwright.ir.attributes import (
     Attribute,
     DenseElementsAttr,
     FloatAttr,
     IntegerAttr,
-    strided_layout,
 )
 from loopwright.ir.core import Value
 from loopwright.ir.types import (
@@ -139,7 +139,7 @@ def element_kind(type_: MemRefType) -> Kind:
 
 def static_layout(type_: MemRefType) -> tuple[Extent, ...]:
     """What the type says of a descriptor's `layout`."""
-    layout = strided_layout(type_)
+    layout = layout_of(type_)
     if layout is None:
         raise UnsupportedError("the layout of a memref must be row-major or strided")
     return layout.offset, *type_.shape, *layout.strides

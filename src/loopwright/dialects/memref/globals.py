@@ -22,7 +22,7 @@ from loopwright.ir.attributes import (
 )
 from loopwright.ir.types import MemRefType, TensorType
 from loopwright.syntax import literals
-from loopwright.syntax.attribute_printer import dense_text, type_text
+from loopwright.syntax.attribute_printer import type_text
 
 from .dialect import DIALECT
 
@@ -89,7 +89,7 @@ class Global(Op):
         text += " constant" if self.is_read_only else ""
         text += f" {printer.symbol(self.symbol)} : {printer.type(self.type)}"
         if self.initial_value:
-            text += f" = {_contents_text(self.initial_value, _as_tensor(self.type))}"
+            text += f" = {_contents_text(printer, self.initial_value, _as_tensor(self.type))}"
         return text + printer.attributes(self, "alignment")
 
     def verify(self) -> None:
@@ -117,13 +117,17 @@ def _parse_contents(parser: Parser, type_: TensorType) -> Attribute:
         return UNIT
     if word == "dense":
         return literals.dense_literal(parser, type_)
+    if word == "dense_resource":
+        return literals.resource_literal(parser, type_)
     return OpaqueAttr(f"{word}{parser.bracketed_text()} : {type_text(type_)}")
 
 
-def _contents_text(contents: Attribute, type_: TensorType) -> str:
+def _contents_text(printer: Printer, contents: Attribute, type_: TensorType) -> str:
     if isinstance(contents, OpaqueAttr):
         return contents.text.removesuffix(f" : {type_text(type_)}")
-    return dense_text(contents) if isinstance(contents, DenseElementsAttr) else "uninitialized"
+    if isinstance(contents, DenseElementsAttr):
+        return printer.elements(contents)
+    return "uninitialized"
 
 
 @DIALECT.op("get_global")

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import reduce
 
 from loopwright.ir.affine import AffineMap, Operator, evaluate
-from loopwright.ir.attributes import IntegerAttr, StridedLayout, strided_layout
+from loopwright.ir.attributes import IntegerAttr, StridedLayout
 from loopwright.ir.core import Value
 from loopwright.ir.types import Extent, MemRefType
 
@@ -44,8 +44,11 @@ def space_of(memref: Value) -> int | None:
 def layout_of(memref: MemRefType) -> StridedLayout | None:
     """The strides and offset of a memref, also where an affine map spells them out."""
     map_ = memref.layout
+    if map_ is None:
+        inner = (memref.shape[axis + 1 :] for axis in range(memref.rank))
+        return StridedLayout(tuple(None if None in sizes else product(sizes) for sizes in inner))
     if not isinstance(map_, AffineMap):
-        return strided_layout(memref)
+        return map_ if isinstance(map_, StridedLayout) else None
     if len(map_.results) != 1:
         return None
     leaves: list[_Address | None] = [{axis: 1} for axis in range(map_.dims)]

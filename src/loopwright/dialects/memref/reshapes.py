@@ -7,13 +7,13 @@ from collections.abc import Sequence
 from loopwright.dialects.declared import Declared
 from loopwright.dialects.fields import Array, MixedIndices, Operand
 from loopwright.dialects.kinds import TypeKind, is_integer
-from loopwright.ir.attributes import StridedLayout, strided_layout
+from loopwright.ir.attributes import StridedLayout
 from loopwright.ir.core import Effect, Value
 from loopwright.ir.types import Extent, MemRefType, UnrankedMemRefType
 
 from . import layouts
 from .dialect import DIALECT
-from .layouts import static_extents, strides_of, type_of
+from .layouts import layout_of, static_extents, strides_of, type_of
 from .views import ROW_MAJOR, STRIDED, View
 
 SHAPE = TypeKind(
@@ -51,7 +51,7 @@ class Regrouping(View):
         """A source with no layout gives a result with none, however many strides are unknown."""
         result = type_of(self.result)
         if type_of(self.source).layout is None:
-            layout = strided_layout(MemRefType(result.shape, result.element)) or layout
+            layout = layout_of(MemRefType(result.shape, result.element)) or layout
         self.require_result(result.shape, layout)
 
     def fold(self) -> Sequence[Value] | None:

@@ -15,8 +15,7 @@ from typing import NamedTuple
 from loopwright.analysis.alias import MemoryModel
 from loopwright.analysis.elements import Elements
 from loopwright.dialects import affine, vector
-from loopwright.dialects.memref.layouts import type_of
-from loopwright.ir.attributes import strided_layout
+from loopwright.dialects.memref.layouts import layout_of, type_of
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Operation, Value
 from loopwright.ir.types import ScalarType, VectorType
@@ -78,7 +77,7 @@ def find_blocks(lanes: Lanes, width: int, memory: MemoryModel) -> dict[Operation
 def _columns(lanes: Lanes, ops: Sequence[Operation]) -> Iterator[Access]:
     for op in ops:
         if isinstance(op, Access) and lanes.walk(op) in ("column", "slanted"):
-            layout = strided_layout(type_of(op.memref))
+            layout = layout_of(type_of(op.memref))
             if layout and layout.strides[-1] == 1:
                 yield op
 

@@ -7,8 +7,7 @@ from typing import Literal
 from loopwright.analysis.forms import Forms
 from loopwright.dialects import affine, arith, memref, scf
 from loopwright.dialects.base import MemoryAccess, is_pure
-from loopwright.dialects.memref.layouts import type_of
-from loopwright.ir.attributes import strided_layout
+from loopwright.dialects.memref.layouts import layout_of, type_of
 from loopwright.ir.core import Block, Operation, Value
 from loopwright.ir.linear import Linear
 from loopwright.ir.types import ScalarType, Type
@@ -79,7 +78,7 @@ class Lanes:
         slanted: Walk | None = "slanted" if any(strides) and None not in strides else None
         if axis is None:
             return slanted
-        form, layout = op.subscripts[axis], strided_layout(type_)
+        form, layout = op.subscripts[axis], layout_of(type_)
         is_in_row = axis == type_.rank - 1 and layout is not None and layout.strides[-1] == 1
         if (stride := self.stride(form)) == 1:
             return "row" if is_in_row else "column"
