@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import math
 
-from loopwright.dialects.arith import Elementwise, constant
+from loopwright.dialects.arith import Elementwise, binary, constant
 from loopwright.dialects.arith.flags import Overflow
+from loopwright.dialects.kinds import is_signless
 from loopwright.dialects.scalars.integers import limits, wrap
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Operation, Value
-from loopwright.ir.types import ScalarType, Type, element_type
+from loopwright.ir.types import FloatType, ScalarType, Type, element_type
 
 # In the order of MLIR's AtomicRMWKind, by which they are stored.
 REDUCTIONS = (
@@ -30,6 +31,18 @@ _FLOAT_IDENTITIES = {
 def arith_op(kind: str) -> str:
     """The op that combines two values, for any kind but `assign`."""
     return f"arith.{kind}i" if kind in ("maxs", "maxu", "mins", "minu") else f"arith.{kind}"
+
+
+def is_reducible(type_: Type) -> bool:
+    """Whether arith has the ops to combine values of this type."""
+    return is_signless(type_) or isinstance(type_, FloatType)
+
+
+def combine(builder: Builder, kind: str, total: Value, term: Value) -> Value:
+    """The total after one more term."""
+    if kind == "assign":
+        return term
+    return binary(builder, arith_op(kind).removeprefix("arith."), total, term)
 
 
 _KINDS = {arith_op(kind): kind for kind in REDUCTIONS if kind != "assign"}

@@ -17,12 +17,11 @@ from loopwright.dialects import affine, arith, memref, reductions, scf
 from loopwright.dialects.affine.dma import Dma
 from loopwright.dialects.base import types_of
 from loopwright.dialects.control import empty_body
-from loopwright.dialects.kinds import is_signless
 from loopwright.ir.affine import AffineMap, Operator, evaluate
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Operation, Region, Value
 from loopwright.ir.linear import Linear, to_map
-from loopwright.ir.types import I1, INDEX, FloatType, Type
+from loopwright.ir.types import I1, INDEX, Type
 
 Index = int | Value  # a constant gets an op only once something needs it as an operand
 
@@ -176,7 +175,7 @@ def _parallel(builder: Builder, loop: affine.Parallel) -> Operation:
         loop.body.add_argument(INDEX)
 
     kinds = list(zip(loop.reductions, types_of(loop.results), strict=True))
-    if not all(is_signless(type_) or isinstance(type_, FloatType) for _, type_ in kinds):
+    if not all(reductions.is_reducible(type_) for _, type_ in kinds):
         raise loop.error("cannot be lowered: arith reduces only floats and signless integers")
     inits = [arith.constant(builder, reductions.identity(*kind), kind[1]) for kind in kinds]
     combiners = [_combiner(*kind, loop) for kind in kinds]
@@ -188,10 +187,8 @@ def _combiner(kind: str, type_: Type, loop: Operation) -> Region:
     """The region of an scf.reduce, which joins the total so far with one more term."""
     region = empty_body([type_, type_])
     builder = Builder(region.blocks[0], location=loop.location)
-    total, term = builder.block.arguments
-    if kind != "assign":
-        term = arith.binary(builder, reductions.arith_op(kind).removeprefix("arith."), total, term)
-    builder.add(scf.ReduceReturn.build([term]))
+    total = reductions.combine(builder, kind, *builder.block.arguments)
+    builder.add(scf.ReduceReturn.build([total]))
     return region
 
 

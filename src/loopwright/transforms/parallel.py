@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from loopwright.dialects import affine, arith, scf
 from loopwright.dialects.base import types_of
+from loopwright.dialects.reductions import combine, identity
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Block, Operation, Value
 from loopwright.ir.types import INDEX
@@ -44,6 +45,27 @@ def make_sequential(root: Operation) -> None:
     for op in root.walk():
         if isinstance(op, scf.Parallel) or (isinstance(op, scf.Forall) and not op.results):
             _sequentialize(op)
+
+
+def make_affine_nest(parallel: affine.Parallel) -> None:
+    """Turn a parallel loop into a nest of `affine.for`. Its bounds must be linear."""
+    builder, loops = Builder.before(parallel), list[affine.For]()
+    kinds = list(zip(parallel.reductions, types_of(parallel.results), strict=True))
+    carried = [arith.constant(builder, identity(*kind), kind[1]) for kind in kinds]
+    for iv, *bounds, step in zip(
+        parallel.ivs, parallel.lowers, parallel.uppers, parallel.steps, strict=True
+    ):
+        lower, upper = ([form for form in forms if form] for forms in bounds)
+        loop = builder.add(affine.For.build(lower, upper, step, carried))
+        loop.iv.name = iv.name
+        if loops:
+            builder.add(affine.Yield.build(loop.results))
+        loops.append(loop)
+        builder, carried = Builder(loop.body, location=parallel.location), loop.iter_args
+    _move_body(parallel.body, [loop.iv for loop in loops], builder)
+    terms = zip(parallel.reductions, carried, parallel.body.terminator.operands, strict=True)
+    builder.add(affine.Yield.build([combine(builder, *each) for each in terms]))
+    parallel.replace(loops[0].results)
 
 
 def _sequentialize(parallel: scf.Parallel | scf.Forall) -> None:

@@ -205,7 +205,7 @@ def test_the_remark_names_what_bounds_the_interval():
     ("body", "reason"),
     [
         ("memref.copy %A, %B : !R to !R", "nothing for 'memref.copy'"),
-        ("scf.for %j = %i to %n step %i { }", "nothing for 'scf.for'"),
+        ("scf.for %j = %i to %n step %i { }", "only affine loops are converted"),
         (
             """%c = arith.cmpi slt, %i, %n : index
             %X = arith.select %c, %A, %B : !R
@@ -354,3 +354,17 @@ def test_circt_reads_our_pipelines():
     bodies = [FIR, STENCIL, *(random_loop(draw) for _ in range(6))]
     modules = [pipelined(body, banking=Banking("cyclic", 4)).text for body in bodies]
     assert circt_generic("\n".join(modules)).count('"loopschedule.pipeline"') == len(bodies)
+
+
+@pytest.mark.parametrize("options", [{}, ALL_REWRITES])
+def test_an_affine_parallel_is_pipelined_with_its_reductions(options):
+    body = """
+    %r:2 = affine.parallel (%i, %j) = (0, 1) to (min(8, symbol(%n)), 8) step (1, 2)
+        reduce ("addi", "maxs") -> (i32, i32) {
+      %x = affine.load %M[%i, %j] : !M
+      affine.store %x, %A[%i * 8 + %j] : !R
+      affine.yield %x, %x : i32, i32
+    }
+    affine.store %r#0, %B[0] : !R
+    affine.store %r#1, %B[1] : !R"""
+    assert pipelined(body, **options).intervals == [1]

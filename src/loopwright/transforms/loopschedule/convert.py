@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 
 from loopwright.analysis.alias import MemoryModel
 from loopwright.dialects import affine, arith, memref, scf
-from loopwright.dialects.base import MemoryAccess, is_speculatable
+from loopwright.dialects.base import MemoryAccess, is_speculatable, types_of
+from loopwright.dialects.reductions import is_reducible
 from loopwright.ir.core import Operation, Value
 from loopwright.ir.diagnostics import Diagnostic, Location, note
 from loopwright.scheduling.bounds import RecurrenceBound
@@ -17,6 +18,7 @@ from loopwright.targets.operators import OperatorLibrary
 
 from ..coalesce import check_coalesce, coalesce
 from ..legalize import legalize
+from ..parallel import make_affine_nest
 from ..refusal import Refusal, ScheduleError
 from ..reuse_loads import reuse_loads
 from ..scalar_replace import carry_accumulators, forward_stores
@@ -27,6 +29,8 @@ from .hardware import memory_name
 from .model import model_of
 from .straighten import accesses_in, straighten
 from .verify import verify_pipeline
+
+_LOOPS = (affine.For, affine.Parallel, scf.For, scf.Parallel, scf.Forall, scf.While)
 
 # All that a body may hold, apart from what can be computed ahead of the loop.
 _SCHEDULABLE = (
@@ -51,10 +55,14 @@ class Options:
 def pipeline_loops(root: Operation, memory: MemoryModel, options: Options) -> list[Diagnostic]:
     """Pipeline the innermost affine loops in `root`. The remarks say how well, or why not."""
     remarks, library = [], within_budget(options.library, root)
-    for loop in filter(_is_innermost, [op for op in root.walk() if isinstance(op, affine.For)]):
-        if refusal := check_pipelining(loop):
+    for op in root.walk():
+        if isinstance(op, affine.Parallel) and _is_innermost(op) and not _check(op):
+            make_affine_nest(op)
+    for loop in [op for op in root.walk() if isinstance(op, _LOOPS) and _is_innermost(op)]:
+        if refusal := _check(loop):
             remarks.append(ScheduleError("pipeline this loop", refusal).as_remark())
             continue
+        assert isinstance(loop, affine.For)
         location, deeds = loop.location, list(_spare_accesses(loop, memory, options))
         if options.flatten and len(band := _flattenable_band(loop)) > 1:
             flat = coalesce(band)
@@ -71,7 +79,17 @@ def pipeline_loops(root: Operation, memory: MemoryModel, options: Options) -> li
     return remarks
 
 
-def check_pipelining(loop: affine.For | scf.For) -> Refusal | None:
+def _check(loop: Operation) -> Refusal | None:
+    if not isinstance(loop, affine.For | affine.Parallel):
+        return Refusal(f"only affine loops are converted, not '{loop.name}'", loop.location)
+    if isinstance(loop, affine.Parallel):
+        has_bounds = loop.ivs and all(map(all, [*loop.lowers, *loop.uppers]))
+        if not has_bounds or not all(map(is_reducible, types_of(loop.results))):
+            return Refusal("its bounds or reductions do not fit an 'affine.for'", loop.location)
+    return check_pipelining(loop)
+
+
+def check_pipelining(loop: affine.For | affine.Parallel | scf.For) -> Refusal | None:
     """Whether the body, and that of any affine loop in it, holds only what we can schedule."""
     varying: set[Value] = set(loop.body.arguments)
     for op in loop.walk()[1:]:
@@ -86,8 +104,8 @@ def check_pipelining(loop: affine.For | scf.For) -> Refusal | None:
     return None
 
 
-def _is_innermost(loop: affine.For) -> bool:
-    return not any(isinstance(op, affine.For) for op in loop.walk()[1:])
+def _is_innermost(loop: Operation) -> bool:
+    return not any(isinstance(op, _LOOPS) for op in loop.walk()[1:])
 
 
 def _flattenable_band(loop: affine.For) -> list[affine.For]:
