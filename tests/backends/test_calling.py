@@ -67,3 +67,8 @@ def test_an_unfit_argument_is_named(type_, given, message):
 def test_a_wrong_count_is_a_type_error():
     with pytest.raises(TypeError, match="takes 1 argument, but was given 2"):
         check("i32", 1, 2)
+
+
+def test_private_helpers_do_not_compete_for_the_entry():
+    module = parse("func.func private @helper() { return } func.func @kernel() { return }")
+    assert find_entry(module).symbol == "kernel"

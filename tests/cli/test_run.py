@@ -155,3 +155,13 @@ def test_what_polygeist_emits_passes_the_check_on_real_numbers(run, path):
     assert status == 0, err
     assert "bit for bit" in err
     assert "NaN" not in err
+
+
+@MODES
+def test_a_vector_result_is_saved_as_an_array(run, mode, tmp_path):
+    (tmp_path / "v.mlir").write_text("""func.func @f() -> vector<2xf32> {
+      %v = arith.constant dense<[0.5, 2.0]> : vector<2xf32>
+      return %v : vector<2xf32>
+    }""")
+    assert run(mode, "--check", "--save=out", file="v.mlir")[:2] == (0, "")
+    assert np.load(tmp_path / "out/return0.npy").tolist() == [0.5, 2.0]
