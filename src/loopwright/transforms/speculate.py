@@ -19,8 +19,9 @@ from math import gcd
 from loopwright.analysis.alias import MemoryModel
 from loopwright.analysis.domain import Facts
 from loopwright.analysis.elements import Element, Elements, Touch
-from loopwright.dialects import affine, arith, scf
+from loopwright.dialects import affine, arith, memref, scf
 from loopwright.dialects.base import MemoryAccess, is_speculatable
+from loopwright.dialects.loops import ForLoop
 from loopwright.dialects.memref.layouts import type_of
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Block, Operation, Value
@@ -30,12 +31,14 @@ from loopwright.ir.types import I1, INDEX
 from .loopschedule.predication import predicated
 from .subscripts import over_indices
 
+Load = affine.Load | memref.Load
+Store = affine.Store | memref.Store
 Test = Linear | Value  # a form that is to be at least zero, or a bit that is to be set
 Guard = tuple[Test, ...]  # holds if all of them do
 ALWAYS: Guard = ()
 
 
-def speculate(loop: affine.For, memory: MemoryModel, overread: Container[Value] = ()) -> None:
+def speculate(loop: ForLoop, memory: MemoryModel, overread: Container[Value] = ()) -> None:
     """Straighten the body of a loop that holds no other.
 
     Loads from the memrefs in `overread` run always, even out of range, until `confine_loads`.
@@ -59,7 +62,7 @@ def confine_loads(root: Operation, overread: Container[Value]) -> None:
     facts = Facts()
     holds = cache(facts.proves)
     for op in root.walk():
-        if isinstance(op, affine.Load) and op.memref in overread:
+        if isinstance(op, Load) and op.memref in overread:
             axes = zip(filter(None, op.subscripts), type_of(op.memref).shape, strict=True)
             gaps = [gap for index, size in axes for gap in (index, -index + ((size or 0) - 1))]
             if doubtful := [gap for gap in map(_reduced, gaps) if not holds(op.block, gap)]:
@@ -73,14 +76,14 @@ class _Cell:
     """What is known of one element."""
 
     touch: Touch
-    load: affine.Load | None = None
-    store: affine.Store | None = None  # has the latest value, and is yet to be put in its place
+    load: Load | None = None
+    store: Store | None = None  # has the latest value, and is yet to be put in its place
 
 
 class _Speculator:
     """Moves ops to the end of the body. They get their guards last, as a load's may yet widen."""
 
-    def __init__(self, loop: affine.For, elements: Elements) -> None:
+    def __init__(self, loop: ForLoop, elements: Elements) -> None:
         self.loop, self.elements = loop, elements
         self.out = Builder.before(loop.body.terminator)
         self.tests = _Tests(loop, elements.facts)
@@ -95,12 +98,12 @@ class _Speculator:
                 self._branch(op, tests, guard)
                 continue
             touches = self.elements.touches(op)
-            element = touches[0].element if isinstance(op, affine.Load | affine.Store) else None
+            element = touches[0].element if isinstance(op, Load | Store) else None
             for touch in touches:
                 self._make_way(touch, element)
-            if isinstance(op, affine.Load) and element:
+            if isinstance(op, Load) and element:
                 self._load(self.cells.setdefault(element, _Cell(touches[0])), op, guard)
-            elif isinstance(op, affine.Store) and element:
+            elif isinstance(op, Store) and element:
                 self._store(self.cells.setdefault(element, _Cell(touches[0])), op, guard)
             else:
                 self.guards[self.out.add(op)] = ALWAYS if is_speculatable(op) else guard
@@ -111,7 +114,7 @@ class _Speculator:
         for op in self.emptied:
             op.erase()
         for op, guard in self.guards.items():
-            if guard and not (isinstance(op, affine.Load) and op.memref in overread):
+            if guard and not (isinstance(op, Load) and op.memref in overread):
                 predicated(op, self.tests.bit(guard))
         self.tests.put_first()
 
@@ -142,7 +145,7 @@ class _Speculator:
             if self.elements.memory.may_alias(other.touch.memref, cell.touch.memref):
                 other.load = None
 
-    def _load(self, cell: _Cell, op: affine.Load, guard: Guard) -> None:
+    def _load(self, cell: _Cell, op: Load, guard: Guard) -> None:
         if cell.store and _implies(guard, self.guards[cell.store]):
             op.replace([cell.store.stored])
             return
@@ -156,7 +159,7 @@ class _Speculator:
             value = self._select(self.guards[cell.store], cell.store.stored, value)
         op.replace([value])
 
-    def _store(self, cell: _Cell, op: affine.Store, guard: Guard) -> None:
+    def _store(self, cell: _Cell, op: Store, guard: Guard) -> None:
         if earlier := cell.store:
             before = self.guards.pop(earlier)
             if not _implies(before, guard):
@@ -175,7 +178,7 @@ class _Speculator:
 class _Tests:
     """The conditions in a body, all computed at its start."""
 
-    def __init__(self, loop: affine.For, facts: Facts) -> None:
+    def __init__(self, loop: ForLoop, facts: Facts) -> None:
         self.loop, self.facts = loop, facts
         self.builder = Builder(Block(), location=loop.location)
         self._bits: dict[Guard, Value] = {}

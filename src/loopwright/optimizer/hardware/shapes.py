@@ -33,6 +33,7 @@ from loopwright.transforms.scalar_replace import (
 from loopwright.transforms.speculate import speculate
 from loopwright.transforms.split.scalars import EXTREMA, name_of
 from loopwright.transforms.unroll import check_unroll_fully, unroll_fully
+from loopwright.transforms.unwrap import unwrap_subscripts
 
 from ..boundaries import clear_boundaries
 from ..normalize import expand_scratch
@@ -76,9 +77,10 @@ def reshape(
         hoist_invariants(scope)
         if not clear_boundaries(scope):
             return None
+        unwrap_subscripts(scope)  # a clamp had hidden their signs
         deeds.append("split off the iterations at its boundaries")
     for op in scope.walk():
-        if isinstance(op, affine.For) and is_innermost(op) and any(map(_is_choice, op.body)):
+        if isinstance(op, ForLoop) and is_innermost(op) and any(map(_is_choice, op.body)):
             speculate(op, memory, overread)
     canonicalize(scope)
     if shape.is_distributed:
