@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import loopwright as lw
 from loopwright.backends.calling import ArgumentError, check_arguments, find_entry
 from loopwright.dialects import parse
 from loopwright.ir.diagnostics import LoopwrightError
@@ -72,3 +73,16 @@ def test_a_wrong_count_is_a_type_error():
 def test_private_helpers_do_not_compete_for_the_entry():
     module = parse("func.func private @helper() { return } func.func @kernel() { return }")
     assert find_entry(module).symbol == "kernel"
+
+
+@pytest.mark.parametrize(
+    ("source", "entry", "message"),
+    [
+        ("gemm.mlir", None, "not a file's name"),
+        ("func.func @f() { return }", 0, "must be a function's name"),
+        ("module { module { func.func @f() { return } } }", None, "modules inside it"),
+    ],
+)
+def test_compile_says_what_is_wrong_with_its_arguments(source, entry, message):
+    with pytest.raises(LoopwrightError, match=message):
+        lw.compile(source, entry)

@@ -6,6 +6,7 @@ import pytest
 from oracles import ROOT, mlir_opt
 
 from loopwright.cli.main import main
+from loopwright.cli.opt_flags import parse_arguments
 from loopwright.ir.diagnostics import Diagnostic
 from loopwright.passes import cleanup
 from loopwright.passes.registry import PASSES
@@ -235,3 +236,8 @@ def test_a_diagnostic_that_differs_from_what_is_expected_is_a_failure(opt, text,
 
 def test_only_expected_lets_other_diagnostics_pass(opt):
     assert opt(BROKEN, "--verify-diagnostics=only-expected").status == 0
+
+
+def test_p_is_short_for_pass_pipeline():
+    (invocation,) = parse_arguments(["-p", "cse"]).pipeline
+    assert [invocation] == parse_arguments(["--pass-pipeline=cse"]).pipeline

@@ -70,7 +70,7 @@ def test_results_and_changed_arrays_are_saved(run, tmp_path):
         ("C=1", "no argument to take 'C=1'"),
         ("1 factor=2", "%factor of @scale is given twice"),
         ("A=3x4", "%A of @scale cannot have shape 3x4"),
-        ("A=[1,[2]]", "%A of @scale must be a number, not list"),
+        ("A=[1,[2]]", "%A of @scale has rows of different lengths"),
         ("A=[1,", "must be a .npy file, a shape like 4x5 or a list"),
         ("A=absent.npy", "cannot read absent.npy: No such file"),
         ("A=objects.npy", "cannot read objects.npy as an array of numbers"),
@@ -165,3 +165,7 @@ def test_a_vector_result_is_saved_as_an_array(run, mode, tmp_path):
     }""")
     assert run(mode, "--check", "--save=out", file="v.mlir")[:2] == (0, "")
     assert np.load(tmp_path / "out/return0.npy").tolist() == [0.5, 2.0]
+
+
+def test_a_c_compilers_levels_mean_optimize(run):
+    assert run("-O3", "--remarks") == run("--remarks")

@@ -89,6 +89,10 @@ def extract_entry(source: str | builtin.Module, name: str | None) -> func.Func:
 
     if not isinstance(source, str | builtin.Module):
         raise UsageError(f"the source must be MLIR text or a module, not {type(source).__name__}")
+    if not isinstance(name, str | None):
+        raise UsageError(f"the entry must be a function's name, not {type(name).__name__}")
+    if isinstance(source, str) and source.endswith(".mlir") and source.split() == [source]:
+        raise UsageError(f"the source must be MLIR text, not a file's name: read '{source}' first")
     module = dialects.parse(source) if isinstance(source, str) else source.clone()
     entry = calling.find_entry(module, name)
     reached = Facts(entry).callers

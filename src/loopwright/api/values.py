@@ -79,6 +79,8 @@ def _literal(parameter: Value, text: str) -> Array:
     except (ValueError, RecursionError):
         problem = f"must be a .npy file, a shape like 4x5 or a list like [1,2], not '{text}'"
         raise argument_error(parameter, problem) from None
+    if any(isinstance(item, list) for item in items.ravel()):
+        raise argument_error(parameter, "has rows of different lengths")
     numbers = [check_argument(element, item) for item in items.ravel()]
     return np.array(numbers, dtype).reshape(items.shape)
 

@@ -64,7 +64,9 @@ def find_entry(module: builtin.Module, name: str | None = None) -> func.Func:
     if name is None and len(candidates) == 1:
         return candidates[0]
     if not defined:
-        raise LoopwrightError("the module defines no function to run", module.location)
+        is_nesting = any(isinstance(op, builtin.Module) for op in module.body)
+        aside = ": those of the modules inside it cannot be entries" * is_nesting
+        raise LoopwrightError(f"the module defines no function to run{aside}", module.location)
     choices = ", ".join(f"@{symbol}" for symbol in defined)
     raise LoopwrightError(f"@{wanted} is not defined; choose the entry from {choices}")
 

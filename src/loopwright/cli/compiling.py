@@ -10,7 +10,7 @@ def add_compile_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--entry", metavar="NAME", help="the function (default: @main, else the only one)")
     add("-O0", dest="optimize", action="store_false", help="do not optimize")
-    add("-O", dest="optimize", action="store_true", help="optimize, which is the default")
+    add("-O", "-O2", "-O3", dest="optimize", action="store_true", help="optimize (the default)")
     add("--target", choices=("cpu", "fpga"), help="fpga goes with Verilog, and cpu with all else")
     add("--threads", metavar="N", type=at_least(1), help="default: all usable cores")
     add("--fast-math", action="store_true", help="allow reordered sums and approximate functions")

@@ -71,7 +71,7 @@ _SECTIONS = {
     ),
 }
 _OPTIONS = {option.name: option for section in _SECTIONS.values() for option in section}
-_OPTIONS["h"] = _OPTIONS["help"]
+_OPTIONS |= {"h": _OPTIONS["help"], "p": _OPTIONS["pass-pipeline"]}
 
 _USAGE = """\
 usage: loopwright opt [FILE] [PASS FLAGS] [-O] [-o OUT]
@@ -104,7 +104,7 @@ def parse_arguments(argv: list[str]) -> Request:
             takes_next_word = not equals and option.kind.implied is None
             given = next(words, None) if takes_next_word else value if equals else None
             setting = settings[option.name] = option.parse(given, "opt")
-            if name == "pass-pipeline":
+            if option.name == "pass-pipeline":
                 pipeline += parse_pipeline(setting)
             elif name == "O" and setting:
                 pipeline.append(optimizer)

@@ -266,3 +266,17 @@ def test_an_affine_map_may_spell_out_strides(address, optimize):
     source = np.arange(45.0).reshape(5, 9)
     _, target = Both(text, optimize=optimize)(source, np.zeros((5, 9)))
     np.testing.assert_array_equal(target, source[:, ::-1])
+
+
+@pytest.mark.parametrize("optimize", [False, True])
+def test_any_byte_but_zero_is_a_true_boolean(optimize):
+    text = """func.func @f(%A: memref<37xi1>, %B: memref<37xi8>) {
+      affine.for %i = 0 to 37 {
+        %a = affine.load %A[%i] : memref<37xi1>
+        %b = arith.extui %a : i1 to i8
+        affine.store %b, %B[%i] : memref<37xi8>
+      }
+      return
+    }"""
+    mask = np.arange(37, dtype=np.uint8).view(bool)
+    assert Both(text, optimize=optimize)(mask, np.zeros(37, np.int8))[1].tolist() == [0] + [1] * 36

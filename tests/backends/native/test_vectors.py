@@ -163,3 +163,8 @@ def test_a_register_tile_stays_in_whole_registers(target, lanes, product, count)
     loops = [block for block in blocks if re.search(product, block)]
     assert len(re.findall(product, loops[0])) == count
     assert not re.search(r"[xyz]mm.*\(%rsp\)|\(%rsp\).*[xyz]mm|q\d+, \[sp|fmadd|fmla", loops[0])
+
+
+def test_an_index_prints_as_unsigned(capfd):
+    Both("func.func @f(%i: index) { vector.print %i : index  return }")(-1)
+    assert capfd.readouterr().err == f"{2**64 - 1}\n" * 2

@@ -196,12 +196,13 @@ def print_(op: vector.Print, frame: Frame) -> None:
     if op.text:
         sys.stderr.write(op.text.value)
     else:
-        sys.stderr.write(
-            (_spell(frame[op.source]) if op.source else "") + PUNCTUATION[op.punctuation]
-        )
+        item = _spell(frame[op.source], op.is_unsigned) if op.source else ""
+        sys.stderr.write(item + PUNCTUATION[op.punctuation])
 
 
-def _spell(item: Any) -> str:
+def _spell(item: Any, is_unsigned: bool) -> str:
     if isinstance(item, np.ndarray):
-        return f"( {', '.join(map(_spell, np.atleast_1d(item)))} )"
-    return f"{item:g}" if isinstance(item, float) else str(item)
+        return f"( {', '.join(_spell(part, is_unsigned) for part in np.atleast_1d(item))} )"
+    if isinstance(item, float):
+        return f"{item:g}"
+    return str(item % 2**64 if is_unsigned else item)

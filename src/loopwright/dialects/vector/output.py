@@ -9,7 +9,7 @@ from loopwright.dialects.fields import OptionalOperand, Property
 from loopwright.dialects.kinds import instance
 from loopwright.ir.attributes import StringAttr
 from loopwright.ir.core import Effect
-from loopwright.ir.types import FloatType, IndexType, IntegerType, VectorType
+from loopwright.ir.types import INDEX, FloatType, IndexType, IntegerType, VectorType, element_type
 
 from .dialect import DIALECT
 from .words import Word, WordAttr
@@ -31,3 +31,9 @@ class Print(Declared):
 
     def effects(self) -> Sequence[Effect]:
         return (Effect("write"),)  # to any memory, which keeps output in order
+
+    @property
+    def is_unsigned(self) -> bool:
+        """MLIR prints an index as unsigned, and other signless integers as signed."""
+        lane = element_type(self.source.type) if self.source else None
+        return lane == INDEX or (isinstance(lane, IntegerType) and lane.signedness == "u")

@@ -45,7 +45,12 @@ def address(
 def read(writer: Writer, kind: Kind, pointer: Operand) -> Operand:
     form = stored(kind)
     value = writer.emit(form, f"load {form}, {pointer}, align {form.width // 8}")
-    return writer.resize(value, kind.scalar)
+    return _from_stored(writer, value, kind)
+
+
+def _from_stored(writer: Writer, value: Operand, kind: Kind) -> Operand:
+    """As in NumPy, any byte but zero is true."""
+    return writer.compare("ne", value, 0) if kind.width == 1 else writer.resize(value, kind.scalar)
 
 
 def write(writer: Writer, value: Operand, pointer: Operand) -> None:
@@ -187,7 +192,7 @@ def _load(
     intrinsic = "llvm.masked.load" if lanes.is_run else "llvm.masked.gather"
     others = to_stored(code, others or zero(kind))
     value = code.call(others.kind, intrinsic, *_masked(code, lanes, mask), others)
-    return code.resize(value, kind.scalar)
+    return _from_stored(code, value, kind)
 
 
 def _store(code: Translator, op: Operation, lanes: Lanes, mask: Operand, value: Operand) -> None:

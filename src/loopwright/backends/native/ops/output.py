@@ -19,7 +19,8 @@ def _print(code: Translator, op: vector.Print) -> None:
     pattern, numbers = "", []
     if op.source:
         value = to_plain(code, code.operand(op.source), op.source.type)
-        pattern, numbers = "%g" if value.kind.is_float else "%lld", [value]
+        integer = "%llu" if op.is_unsigned else "%lld"
+        pattern, numbers = "%g" if value.kind.is_float else integer, [value]
         if isinstance(op.source.type, VectorType):
             numbers = lanes_of(code, value)
             for size in reversed(op.source.type.shape or (1,)):
