@@ -25,6 +25,7 @@ def main(arguments=None):
     options = parser.parse_args(arguments)
     deadline = time.monotonic() + 60 * options.minutes
     tried, changed, seconds, fired, failures = Counter(), Counter(), Counter(), Counter(), 0
+    slowest = 0, options.seed
     with Worker() as worker:
         for seed in range(options.seed, options.seed + options.programs):
             if time.monotonic() > deadline:
@@ -35,9 +36,11 @@ def main(arguments=None):
             tried[route] += 1
             changed[route] += bool(verdict.comparisons and verdict.fired)
             seconds[route] += verdict.seconds
+            slowest = max(slowest, (verdict.seconds, seed))
             fired.update(verdict.fired)
             if verdict.failure:
                 failures += 1
+                print(f"seed {seed}: {verdict.kind}", file=sys.stderr, flush=True)
                 print(_report(case, verdict, worker, options.shrink), flush=True)
             if tried.total() % 500 == 0:
                 print(f"{tried.total()} programs, {failures} failed", file=sys.stderr, flush=True)
@@ -45,6 +48,7 @@ def main(arguments=None):
         print(f"{count:6} {route} ({changed[route]} changed and compared, {seconds[route]:.0f} s)")
     for name, count in sorted(fired.items()):
         print(f"{count:6} {name}")
+    print("the slowest took {:.1f} s: seed {}".format(*slowest))
     print(f"{tried.total()} programs from seed {options.seed}, {failures} failed")
     return int(failures > 0)
 

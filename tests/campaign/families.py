@@ -227,17 +227,23 @@ def rows(w, n, m):
     w.loop(0, n, lambda i: [part(i) for part in parts])
 
 
-@family((18, 66), (90, 170))
+@family((20, 70), (90, 170))
 def alignment(w, n, m):
     """A table in which each element needs its neighbours to the left and above."""
     table, x, y, best = w.array(n, m), w.array(n), w.array(m), w.array()
     verb, ahead = w.pick("min max add"), w.draw.choice([0, 0, 0, 1, 2])
     near = [(0, -1), (-1, 0), (-1, -1), (0, -2), (-1, ahead), (0, ahead), (-2, 0)]
+    near += [(1, w.draw.choice([-1, 0, ahead])), (0, -w.draw.choice([3, 9]))]
+    gaps = [w.array(n, m) for _ in range(w.draw.choice([0, 0, 0, 1, 2]))]
     offsets = near[:3] if w.chance(0.4) else [near[0], *w.draw.sample(near[1:], 2)]
 
     def element(i, j):
         def neighbours():
             values = [w.load(table, i + down, j + across) for down, across in offsets]
+            for gap, (down, across) in zip(gaps, near, strict=False):
+                longer = w.add(w.load(gap, i + down, j + across), w.constant(-1))
+                values.append(w.combine(verb, longer, values[0]))
+                w.store(values[-1], gap, i, j)
             merged = reduce(lambda a, b: w.combine(verb, a, b), values)
             return w.add(w.damped(merged) if verb == "add" else merged, w.load(y, j))
 
@@ -259,7 +265,7 @@ def alignment(w, n, m):
             w.update("max", w.load(table, i, j), best)
 
     top, left = (-min(each[axis] for each in [*offsets, (-1, -1)]) for axis in (0, 1))
-    w.nest([(top, n), (left, m - ahead)], element)
+    w.nest([(top, n - max(0, *(down for down, _ in offsets))), (left, m - ahead)], element)
 
 
 @family((9,), (80,), weight=0.6)
