@@ -13,11 +13,12 @@ from collections.abc import Sequence
 
 from loopwright.analysis.domain import Facts, greatest, least
 from loopwright.dialects import affine
+from loopwright.dialects.loops import ForLoop
 from loopwright.ir.builder import Builder
 from loopwright.ir.linear import Constraint, Linear
 
 
-def hull(loop: affine.For, facts: Facts) -> range | None:
+def hull(loop: ForLoop, facts: Facts) -> range | None:
     """All values that the variable takes in any run of the loop, if they have constant limits."""
     if facts.forms.range(loop) is None:
         return None

@@ -82,8 +82,8 @@ class Model:
 
     def _best_for(self, factors: Vector) -> Design | None:
         counts = Counter[str]()
-        for (mnemonic, axes), count in self.kernel.operations.items():
-            counts[mnemonic] += count * prod(factors[axis] for axis in axes)
+        for (mnemonic, moves), count in self.kernel.operations.items():
+            counts[mnemonic] += count * prod(factors[axis] for axis in moves)
         copies = prod(factors)
         tangled = copies * sum(len(self.kernel.references[each]) for each in self.kernel.tangled)
         if copies > 1 and (max(counts.total(), copies) > MAX_SIZE or tangled > MAX_TANGLED):
