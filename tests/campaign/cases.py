@@ -19,11 +19,11 @@ CPUS = {
 }
 # A route is a change and a runner. Those that cost most are taken least.
 ROUTES = {
-    ("passes", "interpreter"): 480,
-    ("schedule", "interpreter"): 150,
-    ("optimize", "interpreter"): 280,
+    ("passes", "interpreter"): 520,
+    ("schedule", "interpreter"): 80,
+    ("optimize", "interpreter"): 315,
     ("passes", "native"): 10,
-    ("schedule", "native"): 15,
+    ("schedule", "native"): 10,
     ("optimize", "native"): 50,
     ("passes", "mlir-runner"): 4,
     ("optimize", "mlir-runner"): 6,
@@ -56,7 +56,8 @@ def make_case(seed, route="", family=None):
     routes = [each for each in ROUTES if route in "/".join(each)]
     ((change, runner),) = draw.choices(routes, [ROUTES[each] for each in routes])
     is_large = runner == "native" and draw.random() < 0.7
-    program = generate(draw, is_large, family, is_portable=runner == "mlir-runner")
+    scale = "large" if is_large else "tiny" if runner == "verilog" else "small"
+    program = generate(draw, scale, family, is_portable=runner == "mlir-runner")
     cpu = draw.choice(list(CPUS))
     threads, is_guarded = draw.choice([1, 2]), runner == "native" or draw.random() < 0.5
     rows = _passes_for(program, runner)

@@ -7,14 +7,15 @@ from .writer import Writer
 NAMES = ("%n", "%m", "%p")
 
 
-def generate(draw, is_large=False, only=None, is_portable=False):
+def generate(draw, scale="small", only=None, is_portable=False):
     """Its runs have full sizes, then lopsided ones, and then empty, reversed or one-trip ranges."""
     names = [only] if only else list(FAMILIES)
     (name,) = draw.choices(names, [FAMILIES[each][-1] for each in names])
     write, small, large, _ = FAMILIES[name]
+    sizes = {"tiny": [min(size, 9) for size in small], "small": small, "large": large}[scale]
     runs = [
-        [draw.randint(size - size // 4, size + 1) for size in (large if is_large else small)],
-        [draw.randint(1, size // 2 + 2) for size in (large if is_large else small)],
+        [draw.randint(size - size // 4, size + 1) for size in sizes],
+        [draw.randint(1, size // 2 + 2) for size in sizes],
         [draw.choice([-2, 0, 1, 1, 2, 3]) for _ in small],
     ]
     writer = Writer(draw, [dict(zip(NAMES, run, strict=False)) for run in runs], is_portable)

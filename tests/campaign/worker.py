@@ -1,5 +1,6 @@
 """Cases run in a child process, so that a crash or a hang is a failure like any other."""
 
+import gc
 import multiprocessing
 import signal
 
@@ -52,6 +53,8 @@ class Worker:
 
 def _serve(pipe, parents_end):
     parents_end.close()
+    gc.freeze()
+    gc.set_threshold(100_000)  # the IR is all cycles, and most of it lives as long as its case
     while True:
         case = pipe.recv()
         signal.setitimer(signal.ITIMER_PROF, CPU_SECONDS)  # whose signal ends the process
