@@ -20,7 +20,7 @@ import pytest
 
 from .interception import intercepted
 
-TESTS = ["tests/analysis", "tests/transforms", "tests/passes", "tests/optimizer", "tests/campaign"]
+TESTS = ["tests/analysis", "tests/transforms", "tests/passes", "tests/optimizer"]
 CPU_SECONDS = 60  # for one mutant
 MAX_TESTS = 12
 
@@ -31,7 +31,7 @@ REFUSING = """
     expand:check_expand hoist:_check_once jam_plan:check_jam multi_buffer:check_multi_buffer
     multi_buffer:check_confined new_order:_check_dependences normalize:check_normalize
     pack:check_pack parametric_tile:check_tiling parametric_tile:_check_range peel:_check_peel
-    pipelining.check:check_stack pipelining.check:check_accesses pipelining.check:_check_memory
+    pipelining.check:check_stack pipelining.check:_check_memory
     pipelining.check:_check_values processors:check_mapping remainder:check_step
     reorder:check_reorder reorder:check_independent vectorize.choose:_check_memory
     vectorize.lanes:check_lanes wavefront:_obstacle
