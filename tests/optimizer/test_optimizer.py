@@ -188,7 +188,7 @@ def test_an_analysis_that_runs_too_long_leaves_the_program_whole(monkeypatch):
     for limit in 100, 5_000, 30_000:
         monkeypatch.setattr(driver, "MAX_ISL_OPERATIONS", limit)
         module, remarks = optimized(case.mlir(), cpu=TOY)
-        assert "analysing it takes too long" in remarks
+        assert "analysing the loop takes too long" in remarks
         assert outcome(module, case.arguments(), "kernel") == expected
 
 

@@ -9,7 +9,7 @@ from loopwright.ir.core import Operation, Value
 from loopwright.ir.linear import Linear
 
 from .alias import MemoryModel
-from .forms import Forms
+from .forms import Forms, are_tractable
 from .statement import Access
 from .views import locate
 
@@ -33,7 +33,10 @@ class AccessReader:
         return value not in self._inner
 
     def is_affine(self, *forms: Linear) -> bool:
-        """Whether expanded forms hold only iterators and values that stay fixed."""
+        """Whether expanded forms hold only iterators and values that stay fixed, and are
+        simple enough to analyse together."""
+        if not are_tractable(forms):
+            return False
         return all(self.is_outer(v) or v in self.iterators for f in forms for v in f.values())
 
     def affine(self, item: Linear | Value | None) -> Linear | None:
@@ -46,6 +49,7 @@ class AccessReader:
         # A view may step through its source, so there a vector's lanes need not be neighbours.
         is_located = (
             self.is_outer(buffer)
+            and self.is_affine(*filter(None, coordinates))
             and self.memory.has_distinct_elements(buffer)
             and not (op.lanes and (buffer is not op.memref or len(op.lanes) > len(coordinates)))
         )

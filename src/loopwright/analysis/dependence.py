@@ -17,6 +17,7 @@ from loopwright.ir.core import Value
 
 from .accumulation import accumulate_alike
 from .domain import INPUT, ISL, OUTPUT, PARAMETER, SET, Domain, greatest, least, parse_map
+from .forms import MAX_HARDNESS, hardness
 from .nest import Leaf, Loop, Nest, leaves
 from .statement import Access
 
@@ -79,6 +80,8 @@ class Dependence:
     @property
     def distances(self) -> tuple[Distance, ...]:
         """For each loop around both accesses, how much later in it the target runs."""
+        if hardness([*self.source_access.forms, *self.target_access.forms]) > MAX_HARDNESS:
+            return (Distance(None, None),) * self.depth
         gaps = self.pairs.apply_domain(self.source.schedule(self.depth))
         gaps = gaps.apply_range(self.target.schedule(self.depth))
         deltas = gaps.deltas()

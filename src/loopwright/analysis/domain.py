@@ -28,6 +28,7 @@ ISL.set_ast_build_group_coscheduled(1)  # an iteration stays in one piece, with 
 ISL.set_on_error(isl.on_error.CONTINUE)  # raise, without printing
 
 MAX_PROOF_OPERATIONS = 1_000_000  # what takes isl longer counts as not proved
+MAX_FACTS = 32  # that one condition adds; isl is slow over a guard with hundreds of parameters
 
 
 def parse_map(text: str) -> isl.Map:
@@ -235,5 +236,7 @@ class Facts:
         if isinstance(op, ForLoop) and (range_ := self.forms.range(op)):
             return domain.inside(op.iv, range_)
         if isinstance(op, affine.If | scf.If) and (tests := self.forms.condition(op)) is not None:
-            return domain.where(tests) if block is op.then_block else domain.unless(tests)
+            if block is op.then_block:
+                return domain.where(tests[:MAX_FACTS])
+            return domain.unless(tests) if len(tests) <= MAX_FACTS else domain
         return domain

@@ -224,7 +224,8 @@ class _Extractor:
 
     def _note_site(self, op: MemoryAccess, scope: _Scope, is_certain: bool) -> None:
         subscripts = [form for form in map(self.reader.affine, op.subscripts) if form]
-        if len(subscripts) == len(op.subscripts) and not op.mask:
+        is_whole = len(subscripts) == len(op.subscripts)
+        if is_whole and self.reader.is_affine(*subscripts) and not op.mask:
             self.sites.append(Site(op, tuple(subscripts), scope.domain, is_certain))
 
     def _address(self, op: MemoryAccess) -> tuple[Expression, ...] | None:

@@ -24,6 +24,11 @@ MAX_VALUE = 1 << 36
 MAX_SCALE = 1 << 24
 MAX_TERMS = 64
 
+# In one access, range or condition. Past these, isl's numbers grow so long that its limit on
+# operations does not bound the time.
+MAX_QUOTIENTS = 6
+MAX_HARDNESS = 2
+
 OPERATORS: dict[str, Operator] = {
     "arith.addi": "+",
     "arith.muli": "*",
@@ -181,6 +186,17 @@ def _options(value: Value, kind: str) -> Sequence[Linear | None]:
     if op and op.name == f"arith.{kind}si":
         return [Linear.of(operand) for operand in op.operands]
     return ()
+
+
+def hardness(forms: Iterable[Linear]) -> int:
+    """Dividing `i` counts 0; `i + j` or `2 * i` counts 1; any other dividend counts 2."""
+    dividends = {each.dividend for form in forms for each in form.quotients()}
+    return sum(min(sum(map(abs, each.terms.values())) - 1, 2) for each in dividends)
+
+
+def are_tractable(forms: Sequence[Linear]) -> bool:
+    quotients = {each for form in forms for each in form.quotients()}
+    return len(quotients) <= MAX_QUOTIENTS and hardness(forms) <= MAX_HARDNESS
 
 
 def if_small(form: Linear | None) -> Linear | None:

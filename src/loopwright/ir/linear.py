@@ -77,6 +77,11 @@ class Linear:
             found |= dict.fromkeys([term] if isinstance(term, Value) else term.dividend.values())
         return list(found)
 
+    def quotients(self) -> set[Quotient]:
+        """Those that occur, nested ones included."""
+        own = {term for term in self.terms if isinstance(term, Quotient)}
+        return own.union(*(term.dividend.quotients() for term in own))
+
     def stride(self, value: Value) -> int | None:
         """How much the form grows when `value` grows by one, or None if that varies."""
         for term in self.terms:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from enum import Enum
+from functools import lru_cache
 from math import prod
 
 from loopwright.analysis.extraction import is_costly
@@ -44,7 +45,8 @@ class Walk(Enum):
     JUMPS = 2
 
 
-def walks(leaf: Leaf, depth: int) -> dict[Access, Walk]:
+@lru_cache(maxsize=16)  # planners ask again for each access
+def walks(leaf: Leaf, depth: int) -> Mapping[Access, Walk]:
     """How each of a statement's accesses moves with the loop at `depth`."""
     erratic = indirect(leaf, depth)
     return {
@@ -53,6 +55,7 @@ def walks(leaf: Leaf, depth: int) -> dict[Access, Walk]:
     }
 
 
+@lru_cache(maxsize=16)
 def indirect(leaf: Leaf, depth: int) -> set[Access]:
     """The accesses with a subscript that is not affine, and may change with the loop at `depth`."""
     used, iterator = variables(leaf.statement.roots), leaf.iterator(depth)

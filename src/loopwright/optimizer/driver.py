@@ -27,6 +27,7 @@ from loopwright.transforms.generation.generate import check_marks, generate
 from loopwright.transforms.guard import guard, mark_conditional_accesses
 from loopwright.transforms.if_conversion import convert_branches
 from loopwright.transforms.legalize import legalize
+from loopwright.transforms.limits import MAX_ISL_OPERATIONS, TOO_SLOW, check_size
 from loopwright.transforms.loop_names import name_loops
 from loopwright.transforms.parallel import make_sequential
 from loopwright.transforms.refusal import Refusal, ScheduleError
@@ -50,10 +51,6 @@ from .threads import share_among_threads
 if TYPE_CHECKING:
     from loopwright.targets.fpga import Fpga
 
-# A loop past these limits is not planned as a whole, though the loops inside it may be.
-MAX_OPS = 2000
-MAX_DEPTH = 12
-MAX_ISL_OPERATIONS = 20_000_000
 MIN_INSTANCES = 256  # with fewer there is nothing to gain
 
 
@@ -149,6 +146,7 @@ class _Compilation:
     options: Options | None
     is_guarded: bool
     is_trial: bool
+    slow_loops: set[Operation] = field(default_factory=set)
 
     def run(self, function: func.Func) -> FunctionRecord:
         record = FunctionRecord(function)
@@ -182,13 +180,17 @@ class _Compilation:
         while pending and pending[0] in joined:
             pending.popleft()
         is_wanted = agenda.mentions(record.name)
+        # Each slow loop around this one has had its turn, so a deep nest gets no more in all.
+        allowance = MAX_ISL_OPERATIONS >> sum(op in self.slow_loops for op in loop.ancestors())
         try:
-            with work_limit(MAX_ISL_OPERATIONS):
+            with work_limit(max(allowance, 1)):
                 record.before = record.after = agenda.reserve_names(self._read(source, is_wanted))
                 self._transform(record, agenda)
         except (_LookInside, isl.Error) as error:
             is_slow = isinstance(error, isl.Error)
-            cause = "analysing it takes too long" if is_slow else error.args[0]
+            if is_slow:
+                self.slow_loops.add(loop)
+            cause = TOO_SLOW if is_slow else error.args[0]
             notes: tuple[Diagnostic, ...] = () if is_slow else error.args[1:]
             if is_wanted:
                 place = notes[0].location if notes else loop.location
@@ -199,8 +201,8 @@ class _Compilation:
         return record
 
     def _read(self, source: Sequence[Operation], is_wanted: bool) -> Nest:
-        if sum(len(op.walk()) for op in source) > MAX_OPS or max(map(_depth, source)) > MAX_DEPTH:
-            raise _LookInside(f"it has more than {MAX_OPS} ops or {MAX_DEPTH} levels")
+        if refusal := check_size(*source):
+            raise _LookInside(refusal.cause)
         nest = extract(source, self.memory)
         if nest.obstacle is source[0]:
             raise _LookInside("its bounds or its carried values are not of a kind that we model")
@@ -301,7 +303,3 @@ def _loops_from(op: Operation) -> Iterator[ForLoop]:
         yield op
     elif not op.is_isolated:
         yield from _outermost_loops(op)
-
-
-def _depth(loop: Operation) -> int:
-    return 1 + max(map(_depth, _outermost_loops(loop)), default=0)

@@ -10,10 +10,9 @@ import islpy as isl
 from loopwright.analysis.domain import work_limit
 from loopwright.analysis.nest import Nest, loops, map_leaves, statements
 from loopwright.transforms.generation.generate import check_marks
+from loopwright.transforms.limits import MAX_ISL_OPERATIONS
 from loopwright.transforms.refusal import ScheduleError
 from loopwright.transforms.schedule import Step
-
-from .driver import MAX_ISL_OPERATIONS
 
 
 def try_step(nests: Sequence[Nest], step: Step) -> list[Nest] | None:

@@ -8,7 +8,7 @@ from functools import cache
 import islpy as isl
 
 from loopwright.analysis.domain import Domain, Parameters
-from loopwright.analysis.forms import MAX_VALUE, Forms
+from loopwright.analysis.forms import MAX_HARDNESS, MAX_VALUE, Forms, hardness
 from loopwright.analysis.nest import Nest, Site
 from loopwright.dialects import arith, memref
 from loopwright.dialects.memref.queries import size_of
@@ -65,6 +65,8 @@ def _needs(nest: Nest, sites: Iterable[Site]) -> dict[Site, list[isl.Set]]:
 def where_holds(domain: Domain, limit: Constraint) -> isl.Set:
     """For which parameters a limit holds. Where no access runs, the simpler answer will do."""
     broken = domain.unless([limit]).points.params()
+    if hardness([limit.form]) >= MAX_HARDNESS:
+        broken = broken.remove_divs()  # a little too strict; the exact answer can take minutes
     return broken.complement().gist(domain.points.params()).coalesce().drop_unused_params()
 
 

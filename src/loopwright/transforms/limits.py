@@ -1,4 +1,4 @@
-"""How large a loop we analyse for a pass, and how much work isl may spend on it."""
+"""How large a loop we analyse as a whole, and how much work isl may spend on it."""
 
 from __future__ import annotations
 
@@ -15,12 +15,16 @@ from .refusal import Refusal, ScheduleError
 
 MAX_OPS = 2000
 MAX_DEPTH = 12
-MAX_ISL_OPERATIONS = 5_000_000
+MAX_ISL_OPERATIONS = 10_000_000  # twenty times what any PolyBench kernel takes to optimize
+TOO_SLOW = "analysing the loop takes too long"
 
 
-def check_size(loop: Operation) -> Refusal | None:
-    if len(loop.walk()) > MAX_OPS or len(loops_by_depth(loop)) >= MAX_DEPTH:
-        return Refusal(f"the loop has more than {MAX_OPS} ops or {MAX_DEPTH} levels", loop.location)
+def check_size(*loops: Operation) -> Refusal | None:
+    """Several loops are taken together, as one nest."""
+    size = sum(len(loop.walk()) for loop in loops)
+    if size > MAX_OPS or any(len(loops_by_depth(loop)) >= MAX_DEPTH for loop in loops):
+        cause = f"the loop has more than {MAX_OPS} ops or {MAX_DEPTH} levels"
+        return Refusal(cause, loops[0].location)
     return None
 
 
@@ -31,8 +35,7 @@ def within_limits(loop: Operation, action: str) -> Iterator[None]:
         with work_limit(MAX_ISL_OPERATIONS):
             yield
     except isl.Error:
-        cause = "analysing the loop takes too long"
-        raise ScheduleError(action, Refusal(cause, loop.location)) from None
+        raise ScheduleError(action, Refusal(TOO_SLOW, loop.location)) from None
 
 
 def checked_within_limits(loop: Operation, check: Callable[[], Refusal | None]) -> Refusal | None:

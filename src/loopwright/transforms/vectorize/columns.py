@@ -13,7 +13,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from loopwright.analysis.alias import MemoryModel
-from loopwright.analysis.elements import Elements
+from loopwright.analysis.elements import Elements, Touch
 from loopwright.dialects import affine, vector
 from loopwright.dialects.memref.layouts import layout_of, type_of
 from loopwright.ir.builder import Builder
@@ -67,9 +67,10 @@ def find_blocks(lanes: Lanes, width: int, memory: MemoryModel) -> dict[Operation
             assert last
             row = op.memref, op.is_write, *outer, last - last.constant
             rows.setdefault(row, {}).setdefault(last.constant, op)
+        touches = [elements.touches(op) for op in ops] if rows else []
         for columns in rows.values():
             for block in _blocks(columns, width, ops):
-                if _may_join(block, ops, elements):
+                if _may_join(block, ops, touches, elements):
                     found |= dict.fromkeys(block.members, block)
     return found
 
@@ -108,13 +109,13 @@ def _blocks(columns: dict[int, Access], width: int, ops: list[Operation]) -> Ite
                 yield Columns(leader, columns[start], depth, members)
 
 
-def _may_join(block: Columns, ops: list[Operation], elements: Elements) -> bool:
+def _may_join(
+    block: Columns, ops: list[Operation], touches: list[list[Touch]], elements: Elements
+) -> bool:
     """Whether each member may move to the leader's place."""
     for member in block.members:
         start, end = sorted(map(ops.index, (member, block.leader)))
-        passed = (
-            t for op in ops[start : end + 1] if op is not member for t in elements.touches(op)
-        )
+        passed = (t for each in touches[start : end + 1] for t in each if t.op is not member)
         if elements.conflict(elements.touches(member)[0], passed):
             return False
     return True
