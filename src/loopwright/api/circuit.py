@@ -12,6 +12,7 @@ import numpy as np
 from loopwright.backends import calling
 from loopwright.backends.verilog.simulate import Simulation
 from loopwright.dialects import builtin, func
+from loopwright.frontend.overflow import Hazards
 from loopwright.ir.diagnostics import UsageError
 
 from . import crossing
@@ -99,8 +100,11 @@ def circuit(
         }
         return Circuit(function, given, fpga, optimize=optimize, fast_math=fast_math)
 
-    specialization = source.specialize(*arguments)
-    parts = [*crossing.take_apart(source.definition, arguments, {})[1], *specialization.arrays]
+    kinds, parts, _ = crossing.take_apart(source.definition, arguments, {})
+    specialization = Specialization(
+        source.definition, kinds, source.recipe, Hazards.assert_arithmetic
+    )
+    parts += specialization.arrays
     function, recipe = _scheduled(specialization), source.recipe
     given = dict(
         zip(function.body.arguments, calling.check_arguments(function, parts), strict=True)

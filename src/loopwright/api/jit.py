@@ -5,15 +5,17 @@ from __future__ import annotations
 import builtins
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import suppress
-from functools import update_wrapper
+from dataclasses import replace
+from functools import partial, update_wrapper
 from types import MethodType
 from typing import Any, Self, overload
 
 from loopwright.backends import calling
 from loopwright.backends.native.kernel import Kernel
 from loopwright.frontend.items import Constant, Kind
+from loopwright.frontend.overflow import CheckPlace, Checks, Hazards
 from loopwright.frontend.source import MISSING, Definition
-from loopwright.frontend.translate import translate
+from loopwright.frontend.translate import Protect, translate
 from loopwright.ir.diagnostics import CompileError, ExecutionError, note
 from loopwright.transforms.refusal import ScheduleError
 
@@ -25,8 +27,17 @@ from .schedulable import Schedulable
 class Specialization:
     """A function, for one kind of each argument and for the values that it took from outside."""
 
-    def __init__(self, definition: Definition, kinds: Sequence[Kind], recipe: Recipe) -> None:
-        module, self.arrays, self._captures, result = translate(definition, kinds)
+    def __init__(
+        self,
+        definition: Definition,
+        kinds: Sequence[Kind],
+        recipe: Recipe,
+        protect: Protect = Hazards.check,
+    ) -> None:
+        module, self.arrays, self._captures, result, hazards = translate(definition, kinds, protect)
+        self._definition = definition
+        self._hazards = hazards if hazards.inputs else None
+        self._with_checks: dict[Checks, Specialization] = {}
         self.kinds = tuple(kinds)
         self.takes_none = Constant(None) in self.kinds
         self.prepared = Prepared(calling.find_entry(module), recipe)
@@ -57,11 +68,24 @@ class Specialization:
         """
         if self.arrays:
             arguments, originals = (*arguments, *self.arrays), (*originals, *self.arrays)
+        version = self
+        if self._hazards and (checks := self._hazards.needed_for(arguments)):
+            version = self._checking(checks)
         try:
-            returned = (enter or (self._compiled or self.compiled).enter)(arguments)
+            returned = (enter or (version._compiled or version.compiled).enter)(arguments)
         except ExecutionError as error:
             raise _as_python_would(error) from None
         return self._rebuild(returned, originals) if self._rebuild else None
+
+    def _checking(self, checks: Checks) -> Specialization:
+        """A version for larger arguments. Steps that suit this one might not suit it."""
+        if checks not in self._with_checks:
+            with COMPILING:
+                recipe = replace(self.prepared.recipe, steps=None)
+                protect = partial(Hazards.check, more=checks)
+                version = Specialization(self._definition, self.kinds, recipe, protect)
+                self._with_checks.setdefault(checks, version)
+        return self._with_checks[checks]
 
 
 class JitFunction(Schedulable):
@@ -208,9 +232,12 @@ def jit(
 def _as_python_would(error: ExecutionError) -> Exception:
     """The front end writes `raise` as an assertion whose message names the exception."""
     message, location = error.diagnostic.message, error.diagnostic.location
-    if not (message.startswith(calling.ASSERTION_FAILED) and location):
+    if isinstance(location, CheckPlace):
+        raised = location.error(location.message)
+    elif message.startswith(calling.ASSERTION_FAILED) and location:
+        name, _, text = message.removeprefix(calling.ASSERTION_FAILED).partition(": ")
+        raised = getattr(builtins, name)(*[text] * bool(text))
+    else:
         return error
-    name, _, text = message.removeprefix(calling.ASSERTION_FAILED).partition(": ")
-    raised: Exception = getattr(builtins, name)(*[text] * bool(text))
     raised.add_note(f"{location}\n{location.excerpt()}")
     return raised

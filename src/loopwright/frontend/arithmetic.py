@@ -19,7 +19,7 @@ from loopwright.dialects.base import constant_int
 from loopwright.ir.core import Value
 from loopwright.ir.types import I1, I64, IntegerType
 
-from .code import Code, Growth, is_natural
+from .code import Code, Hazard, is_natural, is_pythons
 from .items import (
     BOOL,
     FLOAT,
@@ -105,8 +105,8 @@ def _python_result(code: Code, ufunc: np.ufunc, *items: Item) -> Scalar:
     stays_natural = is_kept and _KEEP_NATURALS[ufunc](list(map(is_natural, items)))
     value = _compute(code, ufunc, kind, items)
     if kind == INT and ufunc in _MAY_OVERFLOW and value.op:
-        operands = [code.convert(item, INT) for item in items]
-        code.growths.setdefault(value.op, Growth(ufunc.__name__, operands, []))
+        operands = [code.cast(item, INT) for item in items]
+        code.hazards.setdefault(value.op, Hazard(ufunc, operands, INT, []))
     return Scalar(kind, value, stays_natural)
 
 
@@ -139,7 +139,7 @@ def _compute(code: Code, ufunc: np.ufunc, kind: Number, items: tuple[Item, ...])
     tables = {"f": [_ON_FLOATS], "i": [_ON_SIGNED, _ON_INTEGERS], "u": [_ON_INTEGERS]}
     for table in tables.get(kind.dtype.kind, [_ON_BOOLS, _ON_INTEGERS]):
         if rule := table.get(ufunc):
-            values = [code.convert(item, kind) for item in items]
+            values = [code.fit(item, kind, is_pythons).value for item in items]
             return code.op(rule, *values) if isinstance(rule, str) else rule(code, kind, *values)
     raise _undefined(ufunc, kind)
 
@@ -201,7 +201,9 @@ def _logical(name: str) -> Rule:
 def _floor_remainder(code: Code, kind: Number, a: Value, b: Value) -> Value:
     if (modulus := constant_int(b) or 0) >= MIN_MASKING_MODULUS and modulus.bit_count() == 1:
         return code.op("andi", a, code.constant(modulus - 1, a.type))
-    return code.op("subi", a, code.op("muli", code.op("floordivsi", a, b), b))
+    remainder = code.op("subi", a, code.op("muli", code.op("floordivsi", a, b), b))
+    code.moduli[remainder] = b
+    return remainder
 
 
 def _integer_power(code: Code, kind: Number, base: Value, exponent: Value) -> Value:

@@ -13,7 +13,7 @@ from loopwright.ir.types import INDEX
 
 from .arithmetic import operate
 from .code import Code, is_natural
-from .items import Array, Item, Scalar, Unsupported, require_number
+from .items import Array, Item, Scalar, Unsupported
 
 NO_SLICES = "slices of arrays are not supported; loop over the range, or slice outside the function"
 
@@ -40,8 +40,10 @@ def write(code: Code, array: Array, subscript: Item, item: Item) -> None:
         if last != slice(None):
             raise Unsupported(NO_SLICES)
         items.pop()
-    require_number(item)
-    fill(code, replace(array, row=_indices(code, array, tuple(items))), lambda indices: item)
+    part, to = replace(array, row=_indices(code, array, tuple(items))), array.kind.element
+    # NumPy wraps its own numbers round on their way into an unsigned array, and refuses the rest.
+    value = code.fit(item, to, lambda number: number.is_weak or to.is_signed)
+    fill(code, part, lambda indices: value)
 
 
 def unpack(code: Code, array: Array, count: int) -> tuple[Item, ...]:

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections import ChainMap
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial, reduce
 from typing import NamedTuple
+
+import numpy as np
 
 from loopwright.dialects import arith, func, memref
 from loopwright.dialects.registry import find_dialect
@@ -21,6 +23,7 @@ from .items import (
     INT,
     Array,
     ArrayKind,
+    Fit,
     Item,
     Number,
     Scalar,
@@ -33,11 +36,15 @@ from .items import (
 MAX_OPS = 200_000  # calls are inlined, so a short text can ask for any number
 
 
-class Growth(NamedTuple):
-    """An operation on Python's ints that may overflow. See `overflow.py`."""
+class Hazard(NamedTuple):
+    """An operation whose result may not fit its type, where Python's would be exact or an error.
 
-    name: str  # of its ufunc
-    operands: list[Value]
+    See `overflow.py`.
+    """
+
+    ufunc: np.ufunc | None  # none for a conversion
+    operands: list[Scalar]
+    to: Number
     only_if: list[tuple[Value, Value]]  # it came from branches, taken if these are equal
 
 
@@ -46,7 +53,8 @@ class Code:
         self.entry = self.block = entry
         self.location = location
         self.externals: dict[str, func.Func] = {}
-        self.growths: dict[Operation, Growth] = {}
+        self.hazards: dict[Operation, Hazard] = {}
+        self.moduli: dict[Value, Value] = {}  # the divisor of each remainder
         self.new_arrays: list[Array] = []
         self._count = 0
         self._constants: dict[Hashable, Value] = {}
@@ -79,7 +87,7 @@ class Code:
         for op in block:
             Builder.before(anchor).add(op)
 
-    def _once(self, op: Operation, version: int = 0) -> Value:
+    def _once(self, op: Operation, version: Hashable = 0) -> Value:
         key = op.name, op.operands, op.result.type, *op.properties.values(), version
         if key in self._known:
             op.erase()
@@ -87,12 +95,14 @@ class Code:
             self._known[key] = self.add(op).result
         return self._known[key]
 
-    def op(self, name: str, *operands: Value, to: Type | None = None) -> Value:
+    def op(
+        self, name: str, *operands: Value, to: Type | None = None, version: Hashable = 0
+    ) -> Value:
         """An op of arith, unless the name says otherwise. By default it keeps the type."""
         name = name if "." in name else f"arith.{name}"
         op = _class_of(name)(name, operands, [to or operands[0].type])
         op.normalize()  # type: ignore[attr-defined]
-        return self._once(op)
+        return self._once(op, version)
 
     def call_libm(self, symbol: str, *operands: Value) -> Value:
         """One of its functions that is no op."""
@@ -186,6 +196,30 @@ class Code:
                 value = self.select(case.holds, exact, value)
         return value
 
+    def fit(self, item: Item, to: Number, is_strict: Callable[[Number], bool]) -> Scalar:
+        """A cast. A number of a strict type is an error if it is out of an integer type's range."""
+        cast = self.cast(item, to)
+        if to.is_float or to.is_bool:
+            return cast
+        if not isinstance(item, Scalar):
+            if isinstance(item, np.generic) and is_strict(require_number(item)):
+                return self.cast(item.item(), to)
+            return cast
+        types = [item.kind, *(case.number for case in item.others if case.fit is not Fit.ZERO)]
+        strict = list(filter(is_strict, types))
+        are_alike = strict == types and not any(case.value for case in item.others)
+        for number in types[:1] if are_alike else strict:
+            if not np.can_cast(number.dtype, to.dtype):
+                only_if = [] if are_alike else [(self.has_type(item, number), self.true)]
+                source = self.viewed_as(item, number)
+                # An op of its own, as the same conversion may also stand where it is no hazard
+                zero, key = self.constant(0, to.type), (source.value, number, to, *only_if)
+                value = self.op("addi", cast.value, zero, version=key)
+                assert value.op
+                self.hazards.setdefault(value.op, Hazard(None, [source], to, only_if))
+                cast = Scalar(to, value, cast.is_natural)
+        return cast
+
     def has_type(self, item: Item, number: Number) -> Value:
         """Whether a number is of that type on the path that was taken."""
         flags = {c.number: c.holds for c in item.others} if isinstance(item, Scalar) else {}
@@ -245,6 +279,10 @@ class Code:
         if kind.is_float or kind.is_bool:
             raise Unsupported(f"{role} must be an integer, not {kind}; write int(...), or // for /")
         return self.convert(item, INT)
+
+
+def is_pythons(number: Number) -> bool:
+    return number.is_weak
 
 
 def is_natural(item: Item) -> bool:

@@ -76,7 +76,8 @@ def call(
 
 
 def _cast(to: Number) -> Rule:
-    return lambda code, x, /: code.cast(x, to)
+    """NumPy's casts wrap NumPy's numbers round, but refuse Python's. `int` would be exact."""
+    return lambda code, x, /: code.fit(x, to, lambda number: number.is_weak or to.is_weak)
 
 
 def _extreme(beats: type[ast.cmpop], integer_op: str) -> Rule:
@@ -106,7 +107,7 @@ def _to_whole(name: str) -> Rule:
     def rule(code: Code, x: Item, /) -> Scalar:
         if require_number(x).is_float:
             x = Scalar(FLOAT, code.op(f"math.{name}", code.convert(x, FLOAT)))
-        return code.cast(x, INT)
+        return _cast(INT)(code, x)
 
     return rule
 
@@ -203,7 +204,8 @@ def _full(code: Code, shape: Item, fill_value: Item, dtype: Item = None) -> Arra
     extents = shape if isinstance(shape, tuple) else (shape,)
     array = code.allocate(element, [code.index(extent, "a size") for extent in extents])
     if not (isinstance(fill_value, int) and fill_value == 0):
-        arrays.fill(code, array, lambda indices: fill_value)
+        value = code.fit(fill_value, element, lambda number: number == INT)
+        arrays.fill(code, array, lambda indices: value)
     return array
 
 
@@ -228,7 +230,7 @@ def _copy(code: Code, a: Item, dtype: Item = None) -> Array:
 
 
 def _fill(code: Code, a: Array, value: Item, /) -> None:
-    arrays.fill(code, a, lambda indices: value)
+    arrays.write(code, a, (), value)
 
 
 class Method(Unreal):

@@ -136,8 +136,8 @@ def branch(code: Code, test: Item, *paths: Callable[[], Variables]) -> Variables
     if all(map(_is_cheap, blocks)) and not any(isinstance(each, MemRefType) for each in types):
         for block, outcome in zip(blocks, (1, 0), strict=True):
             for op in block:
-                if growth := code.growths.get(code.add(op)):
-                    growth.only_if.append((truth.value, code.constant(outcome, I1)))
+                if hazard := code.hazards.get(code.add(op)):
+                    hazard.only_if.append((truth.value, code.constant(outcome, I1)))
         values = [code.select(truth.value, *pair) for pair in zip(*yielded, strict=True)]
         return same | unflatten(code, iter(values), kinds)
     choice = code.add(scf.If.build(truth.value, types, bool(types or blocks[1].first)))

@@ -57,7 +57,7 @@ def _gcd(*integers: int) -> int:
 def _lcm(*integers: int) -> int:
     multiple = 1
     for number in (1, *integers):
-        multiple = int(np.lcm(multiple, int(number | 0)))
+        multiple = abs(multiple // max(math.gcd(multiple, number), 1) * int(number))
     return multiple
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -32,10 +32,12 @@ from .items import (
 )
 from .lifetimes import free_arrays
 from .merging import RESULT, flatten, unflatten
-from .overflow import check_growth
+from .overflow import Hazards
 from .scratch import reuse_arrays
 from .source import Capture, Definition
 from .statements import Statements
+
+Protect = Callable[[Hazards], None]  # writes the checks for overflow
 
 
 class Translation(NamedTuple):
@@ -45,13 +47,14 @@ class Translation(NamedTuple):
     arrays: list[np.ndarray[Any, Any]]  # from globals and closures
     captures: list[Capture]
     result: Any  # a kind, in which a position stands for that argument, returned as it came
+    hazards: Hazards
 
 
-def translate(definition: Definition, kinds: Sequence[Kind]) -> Translation:
+def translate(definition: Definition, kinds: Sequence[Kind], protect: Protect) -> Translation:
     """There is a kind for each parameter."""
     try:
         with np.errstate(all="ignore"):  # constants are folded by NumPy
-            return _Program(definition).translate(kinds)
+            return _Program(definition).translate(kinds, protect)
     except RecursionError:
         message = "the function is nested too deeply; split it into shorter statements"
         raise CompileError(message, definition.locate(definition.node)) from None
@@ -81,7 +84,7 @@ class _Program:
         self._function.location = definition.locate(definition.node)
         self.code = Code(self._function.body, self._function.location)
 
-    def translate(self, kinds: Sequence[Kind]) -> Translation:
+    def translate(self, kinds: Sequence[Kind], protect: Protect) -> Translation:
         definition, function = self._active[0], self._function
         named = dict(zip(definition.signature.parameters, kinds, strict=True))
         types = types_of_kind((*kinds,))
@@ -95,7 +98,7 @@ class _Program:
             self.code.add(func.Return.build(values))
         inputs, outputs = ((*(v.type for v in vs),) for vs in (function.body.arguments, values))
         function.properties["function_type"] = TypeAttr(FunctionType(inputs, outputs))
-        check_growth(self.code)
+        protect(hazards := Hazards(self.code))
         reuse_arrays(self.code)
         free_arrays(self.code)
         module = builtin.Module.create(regions=[Region([Block()])])
@@ -104,7 +107,7 @@ class _Program:
         if function.symbol in self.code.externals:
             function.properties["sym_name"] = StringAttr(f"{function.symbol}_")
         outer = [array for array, _ in self._arrays.values()]
-        return Translation(module, outer, list(self._captures.values()), template)
+        return Translation(module, outer, list(self._captures.values()), template, hazards)
 
     def _template(self, result: Item) -> Any:
         if isinstance(result, tuple):
