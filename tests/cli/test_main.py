@@ -1,11 +1,12 @@
 import os
 import subprocess
 import sys
+from contextlib import suppress
 
 import pytest
 
 from loopwright.cli import opt
-from loopwright.cli.main import main
+from loopwright.cli.main import COMMANDS, main
 
 TINY = "func.func @f() {\n  return\n}\n"
 
@@ -19,7 +20,29 @@ def test_the_version_is_the_installed_one(capsys):
 
 def test_help_names_every_command(capsys):
     assert main(["--help"]) == 0
-    assert {"opt", "run", "emit"} <= set(capsys.readouterr().out.split())
+    assert set(COMMANDS) <= set(capsys.readouterr().out.split())
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_the_help_of_each_command_has_an_example(command, capsys):
+    with suppress(SystemExit):
+        main([command, "--help"])
+    usage, example = capsys.readouterr().out.split("\nexample")
+    assert usage.startswith(f"usage: loopwright {command}")
+    assert f"loopwright {command}" in example
+
+
+def test_copying_the_examples_keeps_a_file_that_was_edited(tmp_path):
+    (tmp_path / "dot.mlir").write_text("mine")
+    assert main(["examples", str(tmp_path)]) == 0
+    assert (tmp_path / "dot.mlir").read_text() == "mine"
+    assert "@matmul" in (tmp_path / "matmul.mlir").read_text()
+
+
+def test_the_examples_cannot_go_into_a_file(tmp_path, capsys):
+    (tmp_path / "file").touch()
+    assert main(["examples", str(tmp_path / "file")]) == 1
+    assert "error: cannot write into" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(("argv", "message"), [([], "usage:"), (["emitt"], "did you mean 'emit'")])

@@ -1,9 +1,19 @@
-"""The options of the commands that compile a function."""
+"""What the parsers of the commands share."""
 
 from __future__ import annotations
 
 import argparse
 from collections.abc import Callable
+
+
+def command_parser(command: str, description: str, epilog: str) -> argparse.ArgumentParser:
+    return argparse.ArgumentParser(
+        prog=f"loopwright {command}",
+        description=description,
+        epilog=epilog,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
 
 
 def add_compile_options(parser: argparse.ArgumentParser) -> None:

@@ -10,7 +10,7 @@ from loopwright.backends.calling import find_entry
 from loopwright.dialects import read
 from loopwright.ir.diagnostics import Diagnostic, LoopwrightError
 
-from .compiling import at_least
+from .compiling import at_least, command_parser
 from .files import read_source
 
 EPILOG = """\
@@ -59,13 +59,8 @@ def main(argv: list[str]) -> int:
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        prog="loopwright diff",
-        description="Run the functions of two files on the same inputs, and compare the results.",
-        epilog=EPILOG,
-        formatter_class=argparse.RawDescriptionHelpFormatter,
-        allow_abbrev=False,
-    )
+    summary = "Run the functions of two files on the same inputs, and compare the results."
+    parser = command_parser("diff", summary, EPILOG)
     add = parser.add_argument
     add("original", metavar="A", help="the original, or - for standard input")
     add("changed", metavar="B", help="what a compiler made of it")

@@ -7,7 +7,7 @@ import os
 import sys
 
 from . import hardware
-from .compiling import add_compile_options
+from .compiling import add_compile_options, command_parser
 from .files import read_source, write_output
 
 FORMS = ("llvm", "asm", "object", "verilog")
@@ -19,9 +19,9 @@ which declares the function as lw_NAME.
 Verilog is for fixed shapes. An ARGUMENT such as A=200x300 gives one; the others are inferred.
 
 examples:
-  loopwright emit asm matmul.mlir
-  loopwright emit object matmul.mlir -o matmul.o && cc main.c matmul.o -lm -pthread
-  loopwright emit verilog matmul.mlir --multipliers 16 -o matmul.v
+  loopwright emit asm examples/matmul.mlir
+  loopwright emit object examples/matmul.mlir -o matmul.o && cc main.c matmul.o -lm -pthread
+  loopwright emit verilog examples/matmul.mlir --multipliers 16 -o matmul.v
 """
 
 
@@ -60,13 +60,8 @@ def main(argv: list[str]) -> int:
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        prog="loopwright emit",
-        description="Optimize a function and write it as LLVM IR, assembly, an object file or Verilog.",
-        epilog=EPILOG,
-        formatter_class=argparse.RawDescriptionHelpFormatter,
-        allow_abbrev=False,
-    )
+    summary = "Optimize a function and write it as LLVM IR, assembly, an object file or Verilog."
+    parser = command_parser("emit", summary, EPILOG)
     add = parser.add_argument
     add("form", choices=FORMS)
     add("file", metavar="FILE", help="MLIR text, or - for standard input")

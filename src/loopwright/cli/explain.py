@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from loopwright.ir.diagnostics import LoopwrightError
 
 from . import hardware
-from .compiling import at_least
+from .compiling import at_least, command_parser
 from .files import read_source, write_output
 
 if TYPE_CHECKING:
@@ -22,9 +22,9 @@ An ARGUMENT is as for `run`, and gives the sizes that figures are for: n=4096, o
 For a CPU, a size that is not given is taken to be 1000. Nothing is run.
 
 examples:
-  loopwright explain matmul.mlir
-  loopwright explain matmul.mlir --html matmul.html
-  loopwright explain fir.mlir --target fpga --multipliers 16
+  loopwright explain examples/matmul.mlir
+  loopwright explain examples/matmul.mlir --html matmul.html
+  loopwright explain examples/fir.mlir --target fpga --multipliers 16
 """
 
 
@@ -73,13 +73,8 @@ def _for_fpga(module: builtin.Module, options: argparse.Namespace) -> Explanatio
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        prog="loopwright explain",
-        description="Say what was done to each loop or why not, and what still makes it slow.",
-        epilog=EPILOG,
-        formatter_class=argparse.RawDescriptionHelpFormatter,
-        allow_abbrev=False,
-    )
+    summary = "Say what was done to each loop or why not, and what still makes it slow."
+    parser = command_parser("explain", summary, EPILOG)
     add = parser.add_argument
     add("file", metavar="FILE", help="MLIR text, or - for standard input")
     add("arguments", metavar="ARGUMENT", nargs="*", default=[], help="see below")

@@ -77,7 +77,11 @@ _USAGE = """\
 usage: loopwright opt [FILE] [PASS FLAGS] [-O] [-o OUT]
 
 Reads MLIR from FILE or standard input, runs passes in the order given, and prints the result.
-A flag takes one dash or two. A pass takes its options as --pass="name=value name=value"."""
+A flag takes one dash or two. A pass takes its options as --pass="name=value name=value".
+
+examples:
+  loopwright opt -O --remarks examples/matmul.mlir
+  loopwright opt examples/dot.mlir --affine-loop-unroll="unroll-factor=8" --verify-results"""
 
 
 class Request(NamedTuple):
@@ -140,8 +144,14 @@ def _pass_rows() -> Iterable[tuple[str, str]]:
     for pass_ in PASSES.values():
         yield _dashed(pass_.flag), pass_.summary
         for option in pass_.options:
-            default = f" (default {option.default})" if option.default else ""
+            default = f" (default {_as_typed(option.default)})" if option.default else ""
             yield f"    {option.synopsis}", option.summary + default
+
+
+def _as_typed(value: object) -> str:
+    if isinstance(value, tuple):
+        return ",".join(map(_as_typed, value))
+    return str(value).lower() if isinstance(value, bool) else str(value)
 
 
 def _row(synopsis: str, summary: str, width: int = 32) -> str:

@@ -19,7 +19,7 @@ from loopwright.ir.diagnostics import LoopwrightError
 from loopwright.ir.types import MemRefType, UnrankedMemRefType, VectorType
 
 from . import hardware
-from .compiling import add_compile_options, at_least
+from .compiling import add_compile_options, at_least, command_parser
 from .files import read_source, write_output
 
 EPILOG = """\
@@ -28,9 +28,9 @@ a list such as [1,2,3], or a shape such as 200x300 to fill with seeded data. An 
 left out, or given as _, is made up, with sizes that fit the function's subscripts.
 
 examples:
-  loopwright run matmul.mlir --check --bench
-  loopwright run matmul.mlir A=a.npy B=b.npy --save out
-  loopwright run matmul.mlir --on verilog --check --waveform matmul.vcd
+  loopwright run examples/matmul.mlir --check --bench
+  loopwright run examples/matmul.mlir A=a.npy B=b.npy --save out
+  loopwright run examples/matmul.mlir --on verilog --check --waveform matmul.vcd
 """
 
 
@@ -75,13 +75,8 @@ def main(argv: list[str]) -> int:
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        prog="loopwright run",
-        description="Optimize a function, compile it and run it.",
-        epilog=EPILOG,
-        formatter_class=argparse.RawDescriptionHelpFormatter,
-        allow_abbrev=False,
-    )
+    summary = "Optimize a function, compile it and run it."
+    parser = command_parser("run", summary, EPILOG)
     add = parser.add_argument
     add("file", metavar="FILE", help="MLIR text, or - for standard input")
     add("arguments", metavar="ARGUMENT", nargs="*", default=[], help="see below")
