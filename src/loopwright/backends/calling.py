@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from loopwright.dialects import builtin, func, math
+from loopwright.dialects.kinds import is_signless
 from loopwright.dialects.scalars import libm
 from loopwright.ir.core import Operation, Value
 from loopwright.ir.diagnostics import ExecutionError, Location, LoopwrightError
@@ -177,7 +178,7 @@ def _check_integer(parameter: Value, argument: object, dtype: np.dtype[Any]) -> 
     if not isinstance(argument, numbers.Integral):
         raise argument_error(parameter, f"must be an integer, not {type(argument).__name__}")
     low, high = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
-    top = high - low if _is_signless(parameter.type) else high  # 255 and -1 are the same i8
+    top = high - low if is_signless(parameter.type) else high  # 255 and -1 are the same i8
     number = int(argument)
     if not low <= number <= top:
         raise argument_error(parameter, f"must lie between {low} and {top}")
@@ -190,7 +191,7 @@ def _check_array(parameter: Value, argument: object, dtype: np.dtype[Any]) -> Ar
     if not isinstance(argument, np.ndarray):
         raise argument_error(parameter, f"must be a NumPy array, not {type(argument).__name__}")
     array = np.asarray(argument)
-    if _is_signless(type_.element) and dtype.kind == "i" and array.dtype == f"u{dtype.itemsize}":
+    if is_signless(type_.element) and dtype.kind == "i" and array.dtype == f"u{dtype.itemsize}":
         array = array.view(dtype)
     if array.dtype != dtype:
         raise argument_error(parameter, f"must hold {dtype}, not {array.dtype}")
@@ -198,10 +199,6 @@ def _check_array(parameter: Value, argument: object, dtype: np.dtype[Any]) -> Ar
         wanted, given = spell_shape(type_.shape), spell_shape(array.shape)
         raise argument_error(parameter, f"must have shape {wanted}, not {given}")
     return array
-
-
-def _is_signless(type_: Type) -> bool:
-    return isinstance(type_, IntegerType) and not type_.signedness
 
 
 def fits(shape: Sequence[int], type_: MemRefType) -> bool:
@@ -229,6 +226,8 @@ def view_out_of_range(
     """A view with these `sizes` does not lie within a source of this `shape`."""
     view, source = spell_shape(sizes), spell_shape(shape)
     message = f"a view of shape {view} does not fit its source, of shape {source}"
+    if view == source:
+        message += ", with this offset and these strides"
     return ExecutionError(message, op.location)
 
 

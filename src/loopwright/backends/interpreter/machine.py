@@ -6,6 +6,7 @@ a vector is a NumPy array of such objects, never changed in place; a memref is a
 
 from __future__ import annotations
 
+import math
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -20,9 +21,11 @@ from loopwright.dialects.base import Memo
 from loopwright.dialects.scalars import libm
 from loopwright.ir.core import Block, Operation, Region, Value
 from loopwright.ir.diagnostics import ExecutionError
-from loopwright.ir.types import F64, FloatType
+from loopwright.ir.types import F64, FloatType, MemRefType, VectorType
 
 from .memory import Lifetime, MemRef
+
+MAX_LANES = 1 << 20
 
 Frame = dict[Value, Any]
 Step = Callable[[Frame], Any]  # runs an op. A branch returns a `Jump`; others set their results
@@ -78,7 +81,8 @@ def interpret(
     """
     function = calling.find_entry(module, entry)
     checked = calling.check_arguments(function, arguments)
-    values = [MemRef.of(x) if isinstance(x, np.ndarray) else x for x in checked]
+    typed = zip(checked, function.function_type.inputs, strict=True)
+    values = [MemRef.of(x, type_) if isinstance(x, np.ndarray) else x for x, type_ in typed]
     with _room_for_calls(), np.errstate(all="ignore"):
         results = (machine or Machine()).call(function, values, function)
     return [x.to_array(function) if isinstance(x, MemRef) else x for x in results]
@@ -164,12 +168,21 @@ class Machine:
     def _step(self, op: Operation) -> Step:
         """An op that cannot be run is an error only if it is reached."""
         try:
+            _check_lanes(op)
             for key in op.name, *type(op).__mro__:
                 if key in _MEANINGS:
                     return _MEANINGS[key](op, self)
             raise calling.cannot_run(op)
         except ExecutionError as error:
             return partial(_raise, error)
+
+
+def _check_lanes(op: Operation) -> None:
+    for result in op.results:
+        type_ = result.type.element if isinstance(result.type, MemRefType) else result.type
+        if isinstance(type_, VectorType) and math.prod(type_.shape) > MAX_LANES:
+            cause = f"a vector may have at most {MAX_LANES} lanes"
+            raise calling.UnknownMeaningError(f"cannot run '{op.name}': {cause}", op.location)
 
 
 def _raise(error: ExecutionError, frame: Frame) -> None:

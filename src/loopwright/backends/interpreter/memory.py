@@ -11,8 +11,10 @@ import numpy as np
 
 from loopwright.backends import calling
 from loopwright.backends.calling import Array
+from loopwright.dialects.memref.layouts import layout_of
+from loopwright.ir.attributes import StridedLayout
 from loopwright.ir.core import Operation
-from loopwright.ir.types import FloatType, MemRefType, Type, VectorType
+from loopwright.ir.types import Extent, FloatType, MemRefType, Type, VectorType
 
 
 def zero(type_: Type) -> Any:
@@ -33,6 +35,25 @@ def span(sizes: Sequence[int], strides: Sequence[int]) -> tuple[int, int]:
     return sum(min(reach, 0) for reach in reaches), sum(max(reach, 0) for reach in reaches)
 
 
+def new_layout(type_: MemRefType, sizes: Sequence[int]) -> tuple[int, list[int]]:
+    """An offset and strides for the type. A stride that it leaves open steps over the others."""
+    layout = layout_of(type_) if type_.layout else None
+    if layout is None:
+        return 0, row_major_strides(sizes)
+    strides = [stride or 0 for stride in layout.strides]
+    for axis in reversed(range(type_.rank)):
+        if layout.strides[axis] is None:
+            first, last = span(sizes, strides)
+            strides[axis] = last - first + 1
+    return layout.offset or 0, strides
+
+
+def _have_strides(sizes: Sequence[int], strides: Sequence[int], wanted: Sequence[Extent]) -> bool:
+    """The stride of an axis with one element means nothing."""
+    axes = zip(sizes, strides, wanted, strict=True)
+    return all(size == 1 or want in (None, stride) for size, stride, want in axes)
+
+
 @dataclass(slots=True)
 class Lifetime:
     """Shared by all views of an allocation."""
@@ -50,10 +71,24 @@ class MemRef:
     offset: int
     sizes: Sequence[int]
     strides: Sequence[int]
+    # For an argument whose type has another layout: which element is at each of its positions.
+    element_at: dict[int, int] | None = None
 
     @staticmethod
-    def of(array: Array) -> MemRef:
-        return MemRef(array, Lifetime(), 0, array.shape, row_major_strides(array.shape))
+    def of(array: Array, type_: Type) -> MemRef:
+        """An argument, with the offset and the strides that its type states."""
+        sizes = array.shape
+        plain = MemRef(array, Lifetime(), 0, sizes, row_major_strides(sizes))
+        if not (isinstance(type_, MemRefType) and type_.layout and (layout := layout_of(type_))):
+            return plain
+        offset, strides = new_layout(type_, sizes)
+        own = [stride // array.itemsize for stride in array.strides]
+        if array.size and array.flags.aligned and _have_strides(sizes, own, layout.strides):
+            strides = [a if b is None else b for a, b in zip(own, layout.strides, strict=True)]
+        laid_out = replace(plain, offset=offset, strides=strides)
+        if (offset, strides) != (0, plain.strides):
+            laid_out.element_at = {at: i for i, at in enumerate(laid_out._grid().tolist())}
+        return laid_out
 
     @staticmethod
     def allocate(
@@ -83,10 +118,20 @@ class MemRef:
     ) -> MemRef:
         """Another layout of the same buffer, within which it must lie."""
         first, last = span(sizes, strides)
-        is_inside = 0 in sizes or 0 <= offset + first <= offset + last < self.buffer.size
+        known = self.element_at or range(self.buffer.size)
+        is_inside = 0 in sizes or (offset + first in known and offset + last in known)
         if min(sizes, default=0) < 0 or not is_inside:
             raise calling.view_out_of_range(op, sizes, self.sizes)
         return replace(self, offset=offset, sizes=sizes, strides=strides)
+
+    def has_layout(self, type_: MemRefType) -> bool:
+        """Whether the offset and the strides are those that the type states."""
+        row_major = StridedLayout(tuple(row_major_strides(self.sizes)))
+        layout = layout_of(type_) if type_.layout else row_major
+        if layout is None or 0 in self.sizes:
+            return True
+        has_offset = layout.offset in (None, self.offset)
+        return has_offset and _have_strides(self.sizes, self.strides, layout.strides)
 
     def load(self, op: Operation, subscripts: Sequence[int]) -> Any:
         element = self.buffer.item(self._position(op, subscripts))
@@ -119,10 +164,21 @@ class MemRef:
             if not 0 <= subscript < size:
                 raise calling.out_of_range(op, subscripts, self.sizes)
             position += subscript * stride
-        return position
+        return position if self.element_at is None else self._element(op, position)
+
+    def _element(self, op: Operation, position: int) -> int:
+        assert self.element_at is not None
+        if position not in self.element_at:  # a view has reached into a gap of the argument
+            raise calling.view_out_of_range(op, self.sizes, self.buffer.shape)
+        return self.element_at[position]
 
     def _positions(self, op: Operation) -> Array:
         self._check_alive(op)
+        if self.element_at is None:
+            return self._grid()
+        return np.array([self._element(op, at) for at in self._grid().tolist()], np.int64)
+
+    def _grid(self) -> Array:
         if 0 in self.sizes:
             return np.zeros(0, np.int64)
         positions = np.array([self.offset])

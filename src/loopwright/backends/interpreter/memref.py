@@ -7,7 +7,7 @@ from typing import Any
 
 from loopwright.backends import calling
 from loopwright.dialects import memref
-from loopwright.dialects.memref.layouts import layout_of, type_of
+from loopwright.dialects.memref.layouts import type_of
 from loopwright.dialects.symbols import lookup_symbol
 from loopwright.ir.attributes import UNIT
 from loopwright.ir.core import Operation, Value
@@ -15,7 +15,7 @@ from loopwright.ir.core import Operation, Value
 from .affine import applied
 from .arith import elements_of, reducer
 from .machine import Frame, Machine, Step, assign, prepares, read, runs
-from .memory import Lifetime, MemRef, row_major_strides
+from .memory import Lifetime, MemRef, new_layout
 
 
 def result_shape(op: Operation, frame: Frame, dynamic: Sequence[Value]) -> list[int]:
@@ -24,13 +24,8 @@ def result_shape(op: Operation, frame: Frame, dynamic: Sequence[Value]) -> list[
 
 
 def _allocate(op: Operation, sizes: Sequence[int], lifetime: Lifetime) -> MemRef:
-    """A layout never maps two elements to one place, so only static strides can be told apart
-    from row-major order, and only by reinterpreting them."""
-    type_, offset, strides = type_of(op.result), 0, row_major_strides(sizes)
-    if type_.layout is not None and (layout := layout_of(type_)):
-        offset = layout.offset or 0
-        if None not in layout.strides:
-            strides = [stride or 0 for stride in layout.strides]
+    type_ = type_of(op.result)
+    offset, strides = new_layout(type_, sizes)
     return MemRef.allocate(op, type_.element, sizes, strides, offset, lifetime)
 
 

@@ -41,8 +41,12 @@ def metadata(op: Operation, frame: Frame) -> Any:
 @runs("memref.cast", "memref.memory_space_cast", "memref.assume_alignment")
 def cast(op: memref.View, frame: Frame) -> Any:
     source, type_ = frame[op.source], op.result.type
-    if isinstance(type_, MemRefType) and not calling.fits(source.sizes, type_):
+    if not isinstance(type_, MemRefType):
+        return source
+    if not calling.fits(source.sizes, type_):
         raise calling.view_out_of_range(op, type_.shape, source.sizes)
+    if not source.has_layout(type_):
+        raise calling.view_out_of_range(op, source.sizes, source.sizes)
     return source
 
 
@@ -121,7 +125,7 @@ def view_bytes(op: memref.View, frame: Frame) -> MemRef:
     source, shift = read(frame, op.operands[:2])
     sizes = result_shape(op, frame, op.operands[2:])
     dtype = calling.find_dtype(type_of(op.result).element)
-    if dtype is None or not source.buffer.flags.c_contiguous:
+    if dtype is None or source.element_at or not source.buffer.flags.c_contiguous:
         raise calling.cannot_run(op)
     stop = shift + math.prod(sizes) * dtype.itemsize
     if min(sizes, default=0) < 0 or not 0 <= shift <= stop <= source.sizes[0]:
