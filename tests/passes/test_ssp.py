@@ -104,3 +104,10 @@ def test_real_graphs_get_the_best_known_interval(path):
     _, remark = scheduled(path.read_text(), "" if is_known else "scheduler=heuristic")
     ii = int(remark.split()[3])
     assert f"II {number} (optimal)" in remark if is_known else ii >= int(number)
+
+
+def test_an_operator_type_needs_a_latency_only_if_an_operation_uses_it():
+    text = ACYCLIC.replace("{kind}", "Problem").replace("@own {", "@own { operator_type @spare")
+    assert "latency 1 (optimal)" in scheduled(text)[1]
+    with pytest.raises(LoopwrightError, match="'spare' has no latency"):
+        scheduled(text.replace("operation<@add>", "operation<@spare>"))

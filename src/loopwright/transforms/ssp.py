@@ -95,8 +95,11 @@ def read_problem(
     """
     kind, nodes = kind_of(instance), instance.graph.nodes
     period = clock_period if kind.has_delays else None
+    used = {node.operator.name for node in nodes if node.operator}
     operators = {
-        e.symbol: _operator(instance, e, period) for e in _entries(instance, "ssp.library")
+        entry.symbol: _operator(instance, entry, period)
+        for entry in _entries(instance, "ssp.library")
+        if kind.has_delays or entry.symbol in used  # CIRCT checks the others only for delays
     }
     limits = {e.symbol: find_integer(e.listed, "limit") for e in _entries(instance, "ssp.resource")}
     resources = {
