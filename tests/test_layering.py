@@ -1,6 +1,10 @@
-"""A folder imports only from the rows below its own, even inside a function."""
+"""A folder imports only from the rows below its own, even inside a function.
+
+Within a folder, no modules import each other in a cycle, type annotations aside.
+"""
 
 import ast
+from graphlib import CycleError, TopologicalSorter
 from importlib.util import resolve_name
 
 import pytest
@@ -33,9 +37,16 @@ def folder_of(module):
     return next((folder for folder in candidates if folder in ROW_OF), "__init__")
 
 
-def imported_names(text, package):
+def nodes_that_run(node):
+    yield node
+    if not (isinstance(node, ast.If) and getattr(node.test, "id", None) == "TYPE_CHECKING"):
+        for child in ast.iter_child_nodes(node):
+            yield from nodes_that_run(child)
+
+
+def imported_names(text, package, walk=ast.walk):
     """All that `text` imports, by statement or by `import_module("a literal name")`."""
-    for node in ast.walk(ast.parse(text)):
+    for node in walk(ast.parse(text)):
         match node:
             case ast.Import(names):
                 yield from (alias.name for alias in names)
@@ -60,6 +71,21 @@ def upward_imports(text, module):
     ]
 
 
+def import_cycle(texts):
+    """Modules that lead round to each other, or None. `texts` has each module's source."""
+    graph = {module.removesuffix(".__init__"): set() for module in texts}
+    for module, text in texts.items():
+        for name in imported_names(text, module.rpartition(".")[0], nodes_that_run):
+            if not name.endswith("."):  # as does the literal part of a name that is computed
+                home = name if name in graph else name.rpartition(".")[0]
+                graph[module.removesuffix(".__init__")].add(home)
+    try:
+        TopologicalSorter(graph).prepare()
+    except CycleError as error:
+        return error.args[1]
+    return None
+
+
 def modules():
     for path in sorted(SOURCES.rglob("*.py")):
         yield ".".join(path.relative_to(SOURCES.parent).with_suffix("").parts), path
@@ -73,6 +99,16 @@ def test_every_folder_has_a_row():
 def test_no_folder_imports_from_its_own_row_or_above():
     found = {module: upward_imports(path.read_text(), module) for module, path in modules()}
     assert {module: names for module, names in found.items() if names} == {}
+
+
+def test_no_modules_import_each_other():
+    assert import_cycle({module: path.read_text() for module, path in modules()}) is None
+
+
+def test_a_cycle_is_found_through_a_function_but_not_through_annotations():
+    first = {"p.a": "from .b import B"}
+    assert import_cycle(first | {"p.b": "def lazily():\n    from . import a"})
+    assert not import_cycle(first | {"p.b": "if TYPE_CHECKING:\n    from . import a"})
 
 
 @pytest.mark.parametrize(

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import combinations, islice
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from loopwright.analysis.nest import Loop, Nest, band, loops
 from loopwright.report.refusals import account_of
@@ -18,7 +17,8 @@ from loopwright.transforms.side_by_side import jam, parallelize, vectorize
 from loopwright.transforms.skew import skew
 from loopwright.transforms.tile import strip_mine, tile
 
-from .prepared import COMPILING, Prepared
+if TYPE_CHECKING:
+    from .prepared import Prepared
 
 MAX_SKEW = 4
 MAX_REMEDIES = 24  # to try, so that an error does not keep its reader waiting
@@ -30,13 +30,12 @@ class Remedy(NamedTuple):
 
 
 def with_advice(error: ScheduleError, prepared: Prepared) -> ScheduleError:
-    """The error, with the text for someone who took the step in Python."""
-    with COMPILING:
-        refused = error.refused
-        outermost = _outermost(refused) if refused else None
-        error.account = account_of(error.diagnostic, error.refusal, outermost)
-        if refused and (advice := _advice(error, refused, prepared)):
-            error.add_help(advice)
+    """The error, with the text for someone who took the step in Python. Hold `COMPILING`."""
+    refused = error.refused
+    outermost = _outermost(refused) if refused else None
+    error.account = account_of(error.diagnostic, error.refusal, outermost)
+    if refused and (advice := _advice(error, refused, prepared)):
+        error.add_help(advice)
     return error
 
 
@@ -55,10 +54,9 @@ def _advice(error: ScheduleError, refused: Attempt, prepared: Prepared) -> str |
         mended = (*earlier, *instead)
         if _applies(refused.nest, instead) and is_legal(prepared.following(mended)):
             return f"{idea}: {Schedule(prepared.source.symbol, mended).on_one_line()}"
-    if error.refusal.dependence and not prepared.recipe.fast_math:
-        recipe = replace(prepared.recipe, fast_math=True, steps=(*earlier, refused.step))
-        if is_legal(Prepared(prepared.source, recipe)):
-            return "fast_math=True allows it, and lets the rounding of sums change"
+    may_help = error.refusal.dependence and not prepared.recipe.fast_math
+    if may_help and is_legal(prepared.following((*earlier, refused.step)).with_fast_math()):
+        return "fast_math=True allows it, and lets the rounding of sums change"
     return None
 
 

@@ -86,6 +86,9 @@ class Prepared:
     def following(self, steps: Steps) -> Prepared:
         return Prepared(self.source, self.recipe.following(steps))
 
+    def with_fast_math(self) -> Prepared:
+        return Prepared(self.source, replace(self.recipe, fast_math=True))
+
     # The optimizer
 
     def input(self) -> builtin.Module:
