@@ -57,6 +57,8 @@ def assert_refused_at_mark(kind, marked, message):
         (attribute("1, ▶a = 2"), "duplicate key 'a'"),
         (attribute("dense<▶[1, 2]> : tensor<3xi8>"), "needs 3 elements here, not 2"),
         (attribute("▶memref<4xf32, strided<[1, 1]>>"), "the layout has rank 2"),
+        (attribute("memref<▶" + "1x" * 33 + "f32>"), "the limit of 32 axes"),
+        (function('%z = "x.y"() : () -> i0\ncf.switch %z : i0, [default: ^a, ▶0: ^a]'), "no bits"),
         (attribute("▶vector<?xf32>"), "positive constant sizes"),
         (attribute("#x.y<(▶]>"), "expected ')'"),
         (attribute("▶" + "9" * 5000), "longer than the limit"),

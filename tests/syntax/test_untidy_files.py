@@ -59,3 +59,15 @@ def test_the_old_standard_dialect_is_named_in_generic_form_too():
 
 def test_a_damaged_program_is_refused_with_a_place_or_else_round_trips():
     assert {examine(text) for text in islice(inputs(seed=0), 1000)} == {True, False}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"affine.for %i = 0 to {-(2**63)} {{}}",
+        f'"x.y"() {{a = affine_map<(i) -> (i + {-(2**63)}, 1 + i * {-(2**63)})>}} : () -> ()',
+        "vector.print punctuation <newline>\n%x = arith.constant 1 : i8",
+    ],
+)
+def test_what_the_fuzzer_found_round_trips(text):
+    assert examine(f"func.func @f() {{\n{text}\nreturn\n}}")

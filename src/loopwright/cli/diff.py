@@ -11,7 +11,7 @@ from loopwright.dialects import read
 from loopwright.ir.diagnostics import Diagnostic, LoopwrightError
 
 from .compiling import at_least, command_parser
-from .files import read_source
+from .files import read_source, write_output
 
 EPILOG = """\
 Each function of A is run beside its namesake in B, on made-up inputs of several sizes. The exit
@@ -52,7 +52,7 @@ def main(argv: list[str]) -> int:
             print(found.warning(), file=sys.stderr)
         else:
             agreeing += 1
-            print(f"{name} agrees on {found.inputs} input{'s' * (found.inputs > 1)}", flush=True)
+            write_output("-", f"{name} agrees on {found.inputs} input{'s' * (found.inputs > 1)}\n")
     if not agreeing + differing:
         raise LoopwrightError("no function could be compared")
     return 1 if differing else 0

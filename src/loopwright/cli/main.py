@@ -17,6 +17,7 @@ COMMANDS = {
     "explain": "say what was done to each loop or why not, and what makes it slow",
     "diff": "run the functions of two files on the same inputs, and compare the results",
     "emit": "write a function as LLVM IR, assembly, an object file or Verilog",
+    "examples": "copy the documentation's programs into ./examples",
 }
 
 HELP = """\
@@ -28,9 +29,10 @@ commands:
 {commands}
 
 examples:
-  loopwright run matmul.mlir --check --bench    prove it right and see how fast it is
-  loopwright opt -O matmul.mlir                 see what the optimizer made of it
-  loopwright emit object matmul.mlir -o mm.o    link it into your own program
+  loopwright examples                                    get some programs to try
+  loopwright run examples/matmul.mlir --check --bench    check its results and time it
+  loopwright opt -O examples/matmul.mlir                 see what the optimizer made of it
+  loopwright emit object examples/matmul.mlir -o mm.o    link it into your own program
 
 `loopwright COMMAND --help` lists a command's options; `loopwright --version` prints the version.
 The exit status is 0 for success, 1 for bad input and 2 for bad usage.
@@ -44,6 +46,10 @@ def main(argv: list[str] | None = None) -> int:
     if argv is None:  # we are the whole process
         _calm_collector()
         argv = sys.argv[1:]
+        if argv[:1] != ["opt"] or any("verify-results" in word for word in argv):  # it may use LLVM
+            from .interrupts import exit_soon_after_ctrl_c
+
+            exit_soon_after_ctrl_c(INTERRUPTED)
     try:
         status = _dispatch(argv)
         sys.stdout.flush()  # a closed pipe must show here, not while Python shuts down
@@ -94,5 +100,5 @@ def _dispatch(argv: list[str]) -> int:
 
 
 def _help() -> str:
-    rows = [f"  {name:<9}{summary}" for name, summary in COMMANDS.items()]
+    rows = [f"  {name:<10}{summary}" for name, summary in COMMANDS.items()]
     return HELP.format(commands="\n".join(rows))

@@ -108,7 +108,7 @@ def _report_results(function: func.Func, outcome: Outcome) -> None:
         if isinstance(type_, MemRefType | UnrankedMemRefType | VectorType):
             _say(f"result {i}: an array of {result.dtype}, of shape {spell_shape(result.shape)}")
         else:
-            print(result[()] if result.dtype.kind == "f" else int(result), flush=True)
+            write_output("-", f"{result[()] if result.dtype.kind == 'f' else int(result)!s}\n")
     if outcome.cycles:
         _say(f"cycles in pipelines: {outcome.cycles}")
 

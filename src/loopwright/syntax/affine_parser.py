@@ -18,7 +18,7 @@ from loopwright.ir.core import Value
 from loopwright.ir.types import INDEX
 
 from .affine_algebra import combine, is_symbolic, negate
-from .lexer import Lexer
+from .lexer import INT64, Lexer
 
 if TYPE_CHECKING:
     from .parser import Parser
@@ -72,11 +72,13 @@ class ExpressionParser:
         if lexer.token not in ("(", "-"):
             return AffineConstant(lexer.integer()) if lexer.at_number else self.variable(), 0
         lexer.enter()
-        if lexer.advance() == "-":
-            tree = self._join("*", self._factor(), (AffineConstant(-1), 0))
-        else:
+        if lexer.advance() == "(":
             tree = self._sum()
             lexer.expect(")")
+        elif lexer.accept(str(-INT64.start)):  # whose magnitude alone does not fit
+            tree = AffineConstant(INT64.start), 0
+        else:
+            tree = self._join("*", self._factor(), (AffineConstant(-1), 0))
         lexer.leave()
         return tree
 

@@ -14,6 +14,8 @@ from loopwright.ir.affine import (
     IntegerSet,
 )
 
+from .lexer import INT64
+
 
 def map_text(map_: AffineMap) -> str:
     header, results = _over_names(map_)
@@ -59,9 +61,9 @@ def _text(expr: AffineExpr, dims: Sequence[str], symbols: Sequence[str]) -> str:
 def _signed_term(term: AffineExpr, dims: Sequence[str], symbols: Sequence[str]) -> str:
     """`+ term`, or `- x` for a term that is the negative of x."""
     match term:
-        case AffineConstant(value) if value < 0:
+        case AffineConstant(value) if INT64.start < value < 0:
             return f"- {-value}"
-        case AffineBinary("*", factor, AffineConstant(scale)) if scale < 0:
+        case AffineBinary("*", factor, AffineConstant(scale)) if INT64.start < scale < 0:
             text = _text(factor, dims, symbols)
             if scale < -1:
                 return f"- {_grouped(factor, text)} * {-scale}"

@@ -223,6 +223,8 @@ def _integer(parser: TypeParser, literal: Literal, type_: IntegerType | IndexTyp
     magnitude, is_negative, _, offset = literal
     if isinstance(magnitude, float) or (isinstance(magnitude, bool) and type_.width != 1):
         raise parser.error(f"expected an integer of type '{type_text(type_)}'", offset)
+    if not type_.width:
+        raise parser.error("an integer of no bits cannot be written here", offset)
     value, half = -magnitude if is_negative else magnitude, 1 << (type_.width - 1)
     signedness = type_.signedness if isinstance(type_, IntegerType) else "s"
     if not (0 if signedness == "u" else -half) <= value < (half if signedness == "s" else 2 * half):

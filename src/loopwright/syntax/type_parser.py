@@ -47,6 +47,7 @@ from .resources import Resources
 SomeType = TypeVar("SomeType", bound=Type)
 
 MAX_INTEGER_WIDTH = 2**24 - 1
+MAX_RANK = 32  # the most that all of NumPy works with
 MAX_ALIAS_GROWTH = 1_000_000  # characters that other aliases may add to an alias's definition
 
 _INTEGER_TYPE = re.compile(r"([su]?)i(\d{1,8})")
@@ -176,6 +177,8 @@ class TypeParser(Lexer):
         words = "".join(match[0].split()).split("x")[:-1]
         if words == ["*"]:
             return None, ()
+        if len(words) > MAX_RANK:
+            raise self.error(f"this shape has more than the limit of {MAX_RANK} axes", start)
         extents = [None if word == "?" else int(word.strip("[]")) for word in words]
         if max(filter(None, extents), default=0) not in INT64:
             raise self.error("an extent does not fit in 64 bits", start)

@@ -25,6 +25,12 @@ class Print(Declared):
     punctuation = Word(default=WordAttr("punctuation", "newline"))
     syntax = "{ $source : type(source)}{ str $text}{ punctuation $punctuation} attributes"
 
+    @property
+    def fits_custom_form(self) -> bool:
+        """A bare `vector.print` would take the next op's result for its operand."""
+        is_bare = self.source is None and not self.text and self.punctuation == "newline"
+        return not (is_bare and self.next and self.next.results)
+
     def verify(self) -> None:
         is_plain = self.source is None and self.punctuation == "newline"
         self.require(is_plain or not self.text, "takes no value or punctuation with a string")
