@@ -28,6 +28,7 @@ def has_checks(function, *arguments):
         ("-5 - n", 2**63 - 5, 2**63 - 4),
         ("n * n % 1_000_003", 3 * 10**9, 4 * 10**9),
         ("n ** 2", 2**31, 2**32),
+        *((text, 1 - 2**63, -(2**63)) for text in ("-n", "abs(n)", "n // -1")),
         ("n << 40", 2**22, 2**23),
         ("math.lcm(n, n + 1)", 2**31, 2**32),
         ("int(n)", np.uint64(2**63 - 1), np.uint64(2**63)),
@@ -145,3 +146,41 @@ def test_random_int_arithmetic_is_exact_or_raises(seed):
                 assert (n, m) != (0, 2)
             else:
                 assert result == f.py_func(n, m)
+
+
+def test_ints_beyond_53_bits_are_not_rounded_before_a_division_or_a_comparison():
+    f = jitted(
+        "f = lambda a, b: (a / b, a < float(b), float(b) == a, a >= float(a), a != float(a))"
+    )
+    draw = random.Random(0)
+    ends = [-(2**63), 2**63 - 1, 2**53 + 1, 2**53, -1, 3]
+    numbers = ends + [draw.randrange(-(2**63), 2**63) >> draw.randrange(12) for _ in range(30)]
+    for a in 0, *numbers:
+        for b in numbers:
+            assert f(a, b) == f.py_func(a, b)
+
+
+def test_an_int_becomes_a_float32_by_way_of_a_double_as_in_numpy():
+    agrees(jitted("f = lambda n: (np.float32(n), np.float32(0) + n)"), 2**53 + 2**29 + 1)
+
+
+@pytest.mark.parametrize("text", ["s * n", "s & -n", "s // n", "s * 1000"])
+def test_an_empty_sum_is_a_python_int_that_takes_any_operand(text):
+    agrees(
+        jitted(f"def f(a, n):\n  s = 0\n  for x in a: s += x\n  return {text}\n"),
+        np.ones(0, np.uint8),
+        999,
+    )
+
+
+@pytest.mark.parametrize("x", [np.uint8(4), np.int8(-9), np.uint64(7), np.float32(2.5), 400])
+def test_clip_ignores_the_bounds_that_numpy_ignores(x):
+    text = "np.clip(x, a, b), np.clip(x, -500, 300), np.clip(x, None, 3), np.clip(x, 5, None)"
+    agrees(jitted(f"f = lambda x, a, b: ({text})"), x, -500, 300)
+
+
+def test_a_sum_of_float32_is_compared_with_a_plain_constant_in_one_type():
+    f = jitted("def f(a, b):\n  s = 0.0\n  for x in a: s += x\n  b[0] = min(max(s, -1.0), 1.5)\n")
+    for a in np.ones(0, np.float32), np.ones(1, np.float32), np.ones(3, np.float32):
+        agrees(f, a, np.ones(1, np.float32))
+    assert "f64" not in f.mlir

@@ -299,3 +299,17 @@ def test_unsupported_code_is_shown_with_what_to_write(line, advice):
 def test_an_error_in_a_callee_shows_the_call_too():
     with pytest.raises(lw.CompileError, match=r"(?s)empty_like.*shifted is called here"):
         lw.jit(lambda n: shifted(n))(1)
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("a[0] = a[1]", "not a 1-dimensional array"),
+        ("return len(range(3))", "not a range"),
+        ("x, *y = a.shape", "name each part"),
+        ("for i, j in np.ndindex(a.shape): pass", "nest loops"),
+    ],
+)
+def test_a_refusal_speaks_of_what_was_written(line, message):
+    with pytest.raises(lw.CompileError, match=message):
+        lw.jit(define(f"def f(a):\n  {line}\n"))(np.ones((2, 2)))

@@ -59,6 +59,7 @@ OPERATORS: dict[type[ast.AST], tuple[Callable[..., Any], np.ufunc]] = {
     ast.GtE: (operator.ge, np.greater_equal),
 }
 _MAY_OVERFLOW = (np.add, np.subtract, np.multiply, np.left_shift, np.power)
+_MAY_OVERFLOW_AT_LEAST = (np.negative, np.absolute, np.floor_divide)  # given -2 ** 63
 _KEEP_BOOLS = (np.bitwise_and, np.bitwise_or, np.bitwise_xor)
 _KEEP_NATURALS: dict[np.ufunc, Callable[[list[bool]], bool]] = {  # given which operands are
     **dict.fromkeys((np.add, np.multiply, np.floor_divide, np.right_shift), all),
@@ -99,15 +100,37 @@ def _python_result(code: Code, ufunc: np.ufunc, *items: Item) -> Scalar:
         kind = FLOAT
     else:
         kind = BOOL if INT not in kinds and ufunc in _KEEP_BOOLS else INT
+    are_held = all(isinstance(x, Scalar | float) or INT.holds(x) for x in items)
+    is_exact = FLOAT not in kinds if ufunc is np.divide else ufunc in COMPARISONS and FLOAT in kinds
+    if is_exact and INT in kinds and are_held:
+        return _on_unrounded_ints(code, ufunc, *items)
     if ufunc in COMPARISONS:
         return Scalar(BOOL, _compare(code, COMPARISONS[ufunc], kind, *items))
     is_kept = kind == INT and ufunc in _KEEP_NATURALS
     stays_natural = is_kept and _KEEP_NATURALS[ufunc](list(map(is_natural, items)))
     value = _compute(code, ufunc, kind, items)
-    if kind == INT and ufunc in _MAY_OVERFLOW and value.op:
+    if kind == INT and ufunc in _MAY_OVERFLOW + _MAY_OVERFLOW_AT_LEAST and value.op:
         operands = [code.cast(item, INT) for item in items]
         code.hazards.setdefault(value.op, Hazard(ufunc, operands, INT, []))
     return Scalar(kind, value, stays_natural)
+
+
+def _on_unrounded_ints(code: Code, ufunc: np.ufunc, *items: Item) -> Scalar:
+    """A quotient or a comparison of floats, which `exact.py` mends if the ints may be large."""
+    operands = [code.cast(x, FLOAT if require_number(x).is_float else INT) for x in items]
+    a, b = (code.convert(item, FLOAT) for item in items)
+    version = tuple(operand.value for operand in operands)
+    if ufunc is np.divide:
+        result = Scalar(FLOAT, code.op("divf", a, b, version=version))
+    else:
+        result = Scalar(BOOL, code.compare(_ordered(COMPARISONS[ufunc]), a, b, version=version))
+    assert result.value.op
+    code.hazards.setdefault(result.value.op, Hazard(ufunc, operands, FLOAT, []))
+    return result
+
+
+def _ordered(relation: str) -> str:
+    return "une" if relation == "ne" else f"o{relation}"
 
 
 def apply(code: Code, ufunc: np.ufunc, *items: Item) -> Scalar:
@@ -146,8 +169,7 @@ def _compute(code: Code, ufunc: np.ufunc, kind: Number, items: tuple[Item, ...])
 
 def _compare(code: Code, relation: str, kind: Number, *items: Item) -> Value:
     if kind.is_float:
-        predicate = "une" if relation == "ne" else f"o{relation}"
-        return code.compare(predicate, *(code.convert(item, kind) for item in items))
+        return code.compare(_ordered(relation), *(code.convert(item, kind) for item in items))
     # Integers compare by value, whatever their types.
     if not all(_fits(item, kind) for item in items):
         kind = INT

@@ -20,6 +20,7 @@ from loopwright.ir.types import I1, I64, INDEX, FunctionType, IndexType, Integer
 
 from .items import (
     BOOL,
+    FLOAT,
     INT,
     Array,
     ArrayKind,
@@ -88,6 +89,7 @@ class Code:
             Builder.before(anchor).add(op)
 
     def _once(self, op: Operation, version: Hashable = 0) -> Value:
+        """Ops of different versions stay apart."""
         key = op.name, op.operands, op.result.type, *op.properties.values(), version
         if key in self._known:
             op.erase()
@@ -123,10 +125,12 @@ class Code:
             self._constants[key] = arith.constant(at_entry, number, type_)
         return self._constants[key]
 
-    def compare(self, predicate: str, left: Value, right: Value | float) -> Value:
+    def compare(
+        self, predicate: str, left: Value, right: Value | float, *, version: Hashable = 0
+    ) -> Value:
         right = right if isinstance(right, Value) else self.constant(right, left.type)
         comparison = arith.CmpI if isinstance(left.type, IndexType | IntegerType) else arith.CmpF
-        return self._once(comparison.build(predicate, left, right))
+        return self._once(comparison.build(predicate, left, right), version)
 
     def select(self, condition: Value, chosen: Value, other: Value) -> Value:
         if chosen is other:
@@ -249,15 +253,19 @@ class Code:
                 is_large = self.compare("ogt", value, 0)
                 whole = self.select(is_large, self.op("fptoui", value, to=I64), whole)
             return self.resize(whole, to.type, is_signed=True)
+        if to.is_float and kind == INT:  # NumPy makes it a double first, and so rounds twice
+            double = self.op("sitofp", self.resize(value, I64, is_signed=True), to=FLOAT.type)
+            return self._convert_value(double, FLOAT, to)
         if to.is_float:
-            value = self.resize(value, I64, is_signed=True) if kind == INT else value
             return self.op("sitofp" if kind.is_signed else "uitofp", value, to=to.type)
         return self.resize(value, to.type, kind.is_signed)
 
     def _convert_constant(self, number: Item, to: Number) -> Value:
         try:
             if isinstance(number, int) and to == INT and not to.holds(number):
-                raise Unsupported(f"{number} needs more than 64 bits; write a float, or np.uint64")
+                raise Unsupported(
+                    f"{number} does not fit a signed 64-bit int; write a float, or np.uint64(...)"
+                )
             return self.constant(to.dtype.type(number).item(), to.type)
         except (OverflowError, ValueError) as error:  # only if the line runs
             self.require(False, type(error), str(error))

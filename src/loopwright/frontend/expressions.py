@@ -18,7 +18,15 @@ from . import arrays, library, sequences
 from .arithmetic import operate
 from .code import Code
 from .flow import assigned
-from .items import UNBOUND, Array, Item, Scalar, Unsupported, describe, is_constant, kind_of
+from .items import (
+    UNBOUND,
+    Array,
+    Item,
+    Scalar,
+    Unsupported,
+    describe_item,
+    is_constant,
+)
 from .merging import Variables, choose
 from .prelude import STAND_INS
 from .source import MISSING, Attributes, Capture, Definition, StandIn
@@ -149,7 +157,7 @@ class Expressions:
         if isinstance(owner, Scalar | Array):
             return library.attribute(self.code, owner, name)
         if not hasattr(owner, name):
-            raise Unsupported(f"{describe(kind_of(owner))} has no attribute '{name}'")
+            raise Unsupported(f"{describe_item(owner)} has no attribute '{name}'")
         value = getattr(owner, name)
         if isinstance(owner, np.dtype | np.generic | np.finfo | np.iinfo):  # which never change
             return value
@@ -229,7 +237,7 @@ class Expressions:
             return arrays.read(self.code, owner, subscript)
         if isinstance(owner, tuple):
             return sequences.element(self.code, owner, subscript)
-        found = describe(kind_of(owner))
+        found = describe_item(owner)
         raise Unsupported(f"only arrays and tuples take subscripts, not {found}")
 
     def _slice(self, parts: list[Item]) -> slice:

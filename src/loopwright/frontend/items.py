@@ -199,7 +199,7 @@ def require_number(item: Item) -> Number:
     if number := number_of(item):
         return number
     hint = "; loop over its elements" if isinstance(item, Array) else ""
-    raise Unsupported(f"expected a number, not {describe(kind_of(item))}{hint}")
+    raise Unsupported(f"expected a number, not {describe_item(item)}{hint}")
 
 
 def kind_of(item: Item) -> Kind:
@@ -213,6 +213,14 @@ def kind_of(item: Item) -> Kind:
 
 def describe(kind: Kind) -> str:
     return f"a tuple of {len(kind)}" if isinstance(kind, tuple) else str(kind)
+
+
+def describe_item(item: Item) -> str:
+    if isinstance(item, Array):  # a row has fewer dimensions than its kind
+        return str(ArrayKind.contiguous(item.kind.element, len(item.shape)))
+    if isinstance(item, Unreal):
+        return "a range, an iterator or a method"
+    return "'...'" if item is ... else describe(kind_of(item))
 
 
 def types_of_kind(kind: Kind) -> Iterator[Type]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import inspect
+import itertools
 import math
 from collections.abc import Callable, Hashable
 from contextlib import suppress
@@ -29,10 +30,9 @@ from .items import (
     Scalar,
     Unreal,
     Unsupported,
-    describe,
+    describe_item,
     is_constant,
     is_supported,
-    kind_of,
     number_of,
     require_number,
 )
@@ -45,6 +45,9 @@ _ADVICE: dict[object, str] = {
     **dict.fromkeys(
         (sum, math.fsum, math.prod, math.dist, np.sum, np.dot, np.mean), "accumulate in a loop"
     ),
+    **dict.fromkeys((np.ndindex, np.ndenumerate, itertools.product), "nest loops over ranges"),
+    **dict.fromkeys((any, all, np.any, np.all), "write a loop that returns early"),
+    np.where: "write x if condition else y",
     **dict.fromkeys((list, np.array, np.arange), "fill an array from np.empty in a loop"),
 }
 
@@ -160,7 +163,15 @@ def _ufunc(ufunc: np.ufunc) -> Rule:
 
 
 def _clip(code: Code, a: Item, a_min: Item, a_max: Item) -> Item:
-    return apply(code, np.minimum, apply(code, np.maximum, a, a_min), a_max)
+    """A bound that is None, or a Python int that the type cannot reach, does nothing."""
+    kind = require_number(a)
+    for ufunc, bound, end in (np.maximum, a_min, "min"), (np.minimum, a_max, "max"):
+        if number_of(bound) == INT and kind.dtype.kind in "iu" and not kind.is_weak:
+            limit = getattr(np.iinfo(kind.dtype), end)
+            pick = _FUNCTIONS[max if end == "min" else min]
+            bound = pick(code, bound, limit) if INT.holds(limit) else bound
+        a = a if bound is None else apply(code, ufunc, a, bound)
+    return a
 
 
 def _round_even(code: Code, a: Item) -> Item:
@@ -185,7 +196,7 @@ def _length(code: Code, item: Item, /) -> Item:
         return len(item)
     if isinstance(item, Array) and item.shape:
         return item.shape[0]
-    raise Unsupported(f"len takes an array or a tuple, not {describe(kind_of(item))}")
+    raise Unsupported(f"len takes an array or a tuple, not {describe_item(item)}")
 
 
 def _element(dtype: Item) -> Number:
@@ -211,7 +222,7 @@ def _full(code: Code, shape: Item, fill_value: Item, dtype: Item = None) -> Arra
 
 def _full_like(code: Code, a: Item, fill_value: Item, dtype: Item = None) -> Array:
     if not isinstance(a, Array):
-        raise Unsupported(f"expected an array, not {describe(kind_of(a))}")
+        raise Unsupported(f"expected an array, not {describe_item(a)}")
     return _full(code, a.shape, fill_value, _or(dtype, a.kind.element.dtype))
 
 
@@ -257,7 +268,7 @@ def attribute(code: Code, item: Scalar | Array, name: str) -> Item:
         return number.dtype
     known = ", ".join([*arrays.ATTRIBUTES, *_METHODS])
     advice = f"write a loop; arrays have {known}" if isinstance(item, Array) else "use a function"
-    raise Unsupported(f"'.{name}' is not supported on {item.kind}; {advice}")
+    raise Unsupported(f"'.{name}' is not supported on {describe_item(item)}; {advice}")
 
 
 _AS_IN_NUMPY = "sin cos tan sinh cosh tanh asin acos atan atan2 asinh acosh atanh exp exp2 expm1"

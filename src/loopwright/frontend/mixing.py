@@ -19,7 +19,7 @@ import numpy as np
 from loopwright.ir.core import Block, Value
 
 from .code import Code
-from .items import BOOL, FLOAT, Case, Fit, Item, Number, Scalar, require_number
+from .items import BOOL, FLOAT, INT, Case, Fit, Item, Number, Scalar, require_number
 from .joining import promoted
 from .merging import choose
 
@@ -112,9 +112,17 @@ def _cases(item: Item) -> tuple[Case, ...]:
 def _gives_zero(ufunc: np.ufunc, way: _Way, kind: Number, expected: Number) -> bool:
     if ufunc not in _GIVES_ZERO or kind.is_float != expected.is_float:  # only a float has -0
         return False
+    if not kind.is_float and not all(_is_held(x, expected) for x in way.operands):
+        return False  # which would be an error in the usual type
     # Rounding might turn another operand into an infinity, or a divisor into zero.
     is_kept = all(case.fit is not Fit.ROUNDED for case in way.cases if case)
     return is_kept and _GIVES_ZERO[ufunc]([bool(c and c.fit is Fit.ZERO) for c in way.cases])
+
+
+def _is_held(item: Item, number: Number) -> bool:
+    if require_number(item) != INT or number.dtype == INT.dtype:
+        return True
+    return not isinstance(item, Scalar) and number.holds(item)
 
 
 def _computes_alike(ufunc: np.ufunc, way: _Way, usual: _Way) -> bool:
@@ -124,14 +132,19 @@ def _computes_alike(ufunc: np.ufunc, way: _Way, usual: _Way) -> bool:
     rounded = [common for case, common in pairs if case and case.fit is Fit.ROUNDED]
     if ufunc in COMPARISONS and not (first.is_float or second.is_float):  # they compare by value
         return not rounded
-    if ufunc in COMPARISONS and not rounded and _has_zero(way.operands):  # as any number does to 0
+    if ufunc in COMPARISONS and not rounded and _has_exact_constant(way.operands, second):
         return True
     is_same = first.dtype == second.dtype and not first.is_bool
     return is_same and all(common.dtype == first.dtype for common in rounded)
 
 
-def _has_zero(items: Sequence[Item]) -> bool:
-    return any(not isinstance(item, Scalar) and item == 0 for item in items)
+def _has_exact_constant(items: Sequence[Item], number: Number) -> bool:
+    """One that rounding changes in no type, so that any number compares with it alike in all."""
+    constants = (item for item in items if not isinstance(item, Scalar))
+    is_exact = number.is_float and all(require_number(x).is_float or not _cases(x) for x in items)
+    return any(
+        x == 0 or (is_exact and abs(x) < 2**11 and float(np.float16(x)) == x) for x in constants
+    )
 
 
 def _working_type(ufunc: np.ufunc, numbers: Sequence[Number]) -> Number:

@@ -23,6 +23,7 @@ from loopwright.ir.diagnostics import Location
 from loopwright.ir.types import INDEX, IntegerType
 
 from .code import Code, Hazard
+from .exact import EXACT_IN_FLOAT, mended
 from .items import BOOL, FLOAT, INT, Number, Scalar
 from .ranges import Given, Input, Range, Ranges
 
@@ -30,6 +31,7 @@ TYPICAL_INPUT = 16  # a hazard that even this does not rule out is always checke
 MAX_REMEMBERED = 4096
 
 _WHOLE_FLOATS = Range.signed(54)  # assumed of `int(x)` where it has no check
+_TOO_LARGE = "this int needs more than 64 bits; use a float, or np.int64 to wrap round"
 _WIDE = IntegerType(128)
 # The low bits of their results depend only on the low bits of their operands.
 _KEEP_LOW_BITS = {f"arith.{name}" for name in ("addi", "subi", "muli", "xori", "ori", "select")}
@@ -113,32 +115,32 @@ class Hazards:
         code = self._code
         for op in (self._ops[number] for number in sorted(self.usual | more)):
             result, users = op.result, list(op.result.users)
-            with self._after(op) as (holds, place):
-                divisor = code.resize(holds, result.type, is_signed=False)
-                code.location = place
-                checked = code.op("divui", result, divisor)
-            self._checks[checked] = result
+            with self._behind(op) as hazard:
+                if hazard.to == FLOAT:
+                    checked = mended(code, op, hazard.operands)
+                else:
+                    divisor = code.resize(_holds(code, op, hazard), result.type, is_signed=False)
+                    code.location = _place(code.location, hazard)
+                    checked = code.op("divui", result, divisor)
+                    self._checks[checked] = result
             for user in users:
                 user.set_operands([checked if old is result else old for old in user.operands])
 
     def assert_arithmetic(self) -> None:
         """For circuits, in which a division is dear: assert that Python's ints do not overflow."""
         for op in (self._ops[number] for number in sorted(self.usual)):
-            if self._code.hazards[op].ufunc:
-                with self._after(op) as (holds, place):
-                    self._code.require(Scalar(BOOL, holds), place.error, place.message)
+            with self._behind(op) as hazard:
+                if hazard.ufunc and hazard.to == INT:
+                    holds = Scalar(BOOL, _holds(self._code, op, hazard))
+                    self._code.require(holds, OverflowError, _TOO_LARGE)
         self.inputs.clear()
 
     @contextmanager
-    def _after(self, op: Operation) -> Iterator[tuple[Value, CheckPlace]]:
-        """Go to just behind a hazard, and find whether all went well."""
-        code, hazard = self._code, self._code.hazards[op]
+    def _behind(self, op: Operation) -> Iterator[Hazard]:
         assert op.next
-        code.location = op.location or code.location
-        with code.ahead_of(op.next):
-            is_idle = (code.compare("ne", *pair) for pair in hazard.only_if)
-            holds = reduce(partial(code.op, "ori"), is_idle, _fits(code, op, hazard))
-            yield holds, _place(code.location, hazard)
+        self._code.location = op.location or self._code.location
+        with self._code.ahead_of(op.next):
+            yield self._code.hazards[op]
 
 
 def _typical(_: Input) -> Range:
@@ -173,7 +175,7 @@ def _place(location: Location, hazard: Hazard) -> CheckPlace:
         limit = "64 bits" if hazard.to == INT else hazard.to
         place.message = f"this float is NaN, or does not fit {limit}"
     elif hazard.to == INT:
-        place.message = "this int needs more than 64 bits; use a float, or np.int64 to wrap round"
+        place.message = _TOO_LARGE
     else:
         place.message = f"this integer does not fit {hazard.to}; use a wider type, or mask it"
     return place
@@ -214,6 +216,9 @@ def _is_for_subscript(user: Operation) -> bool:
 def _may_happen(op: Operation, hazard: Hazard, ranges: Ranges) -> bool:
     source = hazard.operands[0]
     try:
+        if hazard.to == FLOAT:
+            ints = (each.value for each in hazard.operands if each.kind == INT)
+            return any(ranges.of(value).magnitude > EXACT_IN_FLOAT for value in ints)
         if hazard.ufunc:
             exact = op.operands[0] if op.name == "arith.index_cast" else op.result  # of a power
             return not Range.signed(64).holds(ranges.unwrapped(exact))
@@ -231,6 +236,11 @@ def _room(source: Number, to: Number) -> Range:
     return Range(least, min(limits.max, whole.greatest))
 
 
+def _holds(code: Code, op: Operation, hazard: Hazard) -> Value:
+    is_idle = (code.compare("ne", *pair) for pair in hazard.only_if)
+    return reduce(partial(code.op, "ori"), is_idle, _fits(code, op, hazard))
+
+
 def _fits(code: Code, op: Operation, hazard: Hazard) -> Value:
     result, (source, *_) = op.result, hazard.operands
     operands = [operand.value for operand in hazard.operands]
@@ -246,6 +256,8 @@ def _fits(code: Code, op: Operation, hazard: Hazard) -> Value:
         is_less = code.compare("slt", result, operands[0])
         should_be = code.compare("slt" if hazard.ufunc is np.add else "sgt", operands[1], 0)
         return code.compare("eq", is_less, should_be)
+    if hazard.ufunc in (np.negative, np.absolute, np.floor_divide):  # not all can be negative
+        return code.compare("sge", reduce(partial(code.op, "andi"), operands, result), 0)
     if hazard.ufunc is np.left_shift:
         return code.compare("eq", code.op("shrsi", result, operands[1]), operands[0])
     if hazard.ufunc is np.power:  # wrapping round changes a number by far more than rounding does

@@ -20,9 +20,8 @@ from .items import (
     Scalar,
     Unreal,
     Unsupported,
-    describe,
+    describe_item,
     is_constant,
-    kind_of,
 )
 from .merging import choose
 
@@ -46,7 +45,7 @@ def walk(code: Code, item: Item) -> Walk:
         return Walk(0, item.shape[0], 1, partial(arrays.read, code, item))
     if isinstance(item, tuple) and item:
         return Walk(0, len(item), 1, partial(_pick, code, item))
-    found = describe(kind_of(item))
+    found = describe_item(item)
     raise Unsupported(f"cannot loop over {found}; use a range, an array or a tuple")
 
 

@@ -16,7 +16,17 @@ from .arithmetic import operate
 from .code import is_natural
 from .expressions import Expressions, bound_flag, unsupported
 from .flow import Liveness, Loop, assigned, without_jumps
-from .items import BOOL, INT, UNBOUND, Array, Item, Kind, Scalar, Unsupported, describe, kind_of
+from .items import (
+    BOOL,
+    INT,
+    UNBOUND,
+    Array,
+    Item,
+    Kind,
+    Scalar,
+    Unsupported,
+    describe_item,
+)
 from .merging import (
     RESULT,
     Variables,
@@ -85,10 +95,12 @@ class Statements(Expressions):
                         give_name(item.value, name)
                     self.variables |= {name: item, bound_flag(name): True}
                 case ast.Tuple(parts) | ast.List(parts):
+                    if any(isinstance(part, ast.Starred) for part in parts):
+                        raise Unsupported("cannot unpack into *; name each part, or take a slice")
                     if isinstance(item, Array) and item.shape:
                         item = arrays.unpack(self.code, item, len(parts))
                     if not (isinstance(item, tuple) and len(item) == len(parts)):
-                        found = describe(kind_of(item))
+                        found = describe_item(item)
                         raise Unsupported(f"cannot unpack {found} into {len(parts)} variables")
                     for part, value in zip(parts, item, strict=True):
                         self._assign(part, value)
@@ -99,7 +111,7 @@ class Statements(Expressions):
 
     def _array(self, node: ast.expr) -> Array:
         if not isinstance(item := self.evaluate(node), Array):
-            raise Unsupported(f"cannot assign to a part of {describe(kind_of(item))}; use an array")
+            raise Unsupported(f"cannot assign to a part of {describe_item(item)}; use an array")
         return item
 
     def _update(self, node: ast.AugAssign) -> None:
