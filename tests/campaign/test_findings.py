@@ -23,3 +23,30 @@ def test_a_narrow_parameter_that_is_in_no_subscript_or_bound_is_widened_too(type
     verify(parse(function.mlir))
     function(a, -3)
     assert a.tolist() == list(range(-3, 6))
+
+
+@pytest.mark.parametrize(
+    ("first", "operator", "cause"),
+    [
+        (("vectorize", "i", 2), "muli", "does not fit in a lane"),
+        (("reverse", "i"), "divsi", "fail"),
+    ],
+)
+def test_a_mark_on_a_sum_that_cannot_be_written_out_is_refused_at_once(first, operator, cause):
+    text = f"""
+    func.func @f(%A: memref<64x64xi32>, %y: memref<64xi32>) {{
+      %zero = arith.constant 0 : i32
+      affine.for %i = 0 to 64 {{
+        %total = affine.for %j = 0 to 64 iter_args(%sum = %zero) -> i32 {{
+          %x = affine.load %A[%i, %j] : memref<64x64xi32>
+          %term = arith.{operator} %x, %x : i32
+          %new = arith.addi %sum, %term : i32
+          affine.yield %new : i32
+        }}
+        affine.store %total, %y[%i] : memref<64xi32>
+      }}
+      return
+    }}"""
+    function = getattr(lw.compile(text, optimize=False), first[0])(*first[1:])
+    with pytest.raises(lw.ScheduleError, match=cause):
+        function.vectorize_reduction("j", 4)

@@ -174,9 +174,10 @@ class _Trial:
             taken.append(call)
             try:
                 function = getattr(function, call[0])(*call[1:])
-                outline = function.loops
             except lw.ScheduleError:
                 taken.pop()
+            else:
+                outline = function.loops
         if self.case.steps is None and draw.random() < 0.2:
             taken.append(("optimize",))
             function = function.optimize()

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import replace
 
 import islpy as isl
 
 from loopwright.analysis.domain import work_limit
-from loopwright.analysis.nest import Nest, loops, map_leaves, statements
+from loopwright.analysis.nest import Nest, leaves, loops, map_leaves, statements
 from loopwright.transforms.generation.generate import check_marks
 from loopwright.transforms.limits import MAX_ISL_OPERATIONS
 from loopwright.transforms.refusal import ScheduleError
@@ -29,15 +29,28 @@ def try_step(nests: Sequence[Nest], step: Step) -> list[Nest] | None:
 
 
 def _take(step: Step, nest: Nest) -> Nest:
-    """Loops are generated only around the statements that the step is about.
-
-    That would mislead a rewrite such as coalescing, which minds what else stands in its loop.
-    """
+    """Loops are generated only around the statements that the step is about, if that tells."""
     new, touched = step.apply(nest), statements(*map(nest.loop, step.loops))
     part = map_leaves(new.body, lambda leaf: leaf if leaf.statement.name in touched else None)
-    has_rewrites = any(loop.rewrite for loop in loops(*new.body))
-    check_marks(new if has_rewrites else replace(new, body=part, results={}), _raise)
+    check_marks(replace(new, body=part, results={}) if _stand_alone(touched, new) else new, _raise)
     return new
+
+
+def _stand_alone(names: Container[str], nest: Nest) -> bool:
+    """Whether the statements' loops come out the same without the others.
+
+    A rewrite such as coalescing minds what else stands in its loop, and so does a marked loop.
+    A temporary whose readers are gone takes its loops with it, marks and all.
+    """
+    own = [leaf for leaf in leaves(*nest.body) if leaf.statement.name in names]
+    others = [leaf for leaf in leaves(*nest.body) if leaf.statement.name not in names]
+    shared = {*nest.results.values(), *(t for leaf in others for t in leaf.statement.temporaries)}
+    marked = {loop.name for leaf in others for loop in nest.path(leaf) if loop.mode}
+    return not any(loop.rewrite for loop in loops(*nest.body)) and all(
+        shared.isdisjoint(leaf.statement.temporaries)
+        and marked.isdisjoint(loop.name for loop in nest.path(leaf))
+        for leaf in own
+    )
 
 
 def _raise(loop: str, error: ScheduleError) -> None:
