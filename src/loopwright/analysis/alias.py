@@ -25,6 +25,11 @@ def is_allocation(value: Value) -> bool:
     return isinstance(value.op, memref.Alloc | memref.Alloca)
 
 
+def is_variable(value: Value) -> bool:
+    """Whether a memref is a local one with no axes, as a front end makes for a scalar."""
+    return is_allocation(value) and isinstance(value.type, MemRefType) and not value.type.shape
+
+
 def is_argument(value: Value) -> bool:
     function = value.block.parent if value.block else None
     return isinstance(function, func.Func) and value.owner is function.body

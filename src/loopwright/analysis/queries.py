@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from loopwright.dialects import affine
 from loopwright.dialects.base import is_pure
@@ -10,9 +10,25 @@ from loopwright.dialects.loops import ForLoop
 from loopwright.ir.core import Operation, Value
 
 
-def outermost_loops(root: Operation) -> list[ForLoop]:
-    """The loops inside `root` that no other loop inside it holds. Other functions do not count."""
-    return [loop for block in root.blocks() for op in block for loop in _loops_from(op)]
+def outermost(root: Operation, is_wanted: Callable[[Operation], bool]) -> Iterator[Operation]:
+    """The wanted ops inside `root` that no other wanted op holds."""
+    for block in root.blocks():
+        for op in block:
+            if is_wanted(op):
+                yield op
+            elif op.regions:
+                yield from outermost(op, is_wanted)
+
+
+def outermost_loops(
+    root: Operation, is_skipped: Callable[[Operation], bool] = lambda op: False
+) -> list[ForLoop]:
+    """The loops inside `root` that no other loop inside it holds.
+
+    Other functions do not count, nor does a skipped op or what is in it.
+    """
+    found = outermost(root, lambda op: isinstance(op, ForLoop) or op.is_isolated or is_skipped(op))
+    return [op for op in found if isinstance(op, ForLoop) and not is_skipped(op)]
 
 
 def outermost_affine_loops(root: Operation) -> list[affine.For]:
@@ -22,13 +38,6 @@ def outermost_affine_loops(root: Operation) -> list[affine.For]:
         for loop in outermost_loops(root)
         for found in ([loop] if isinstance(loop, affine.For) else outermost_affine_loops(loop))
     ]
-
-
-def _loops_from(op: Operation) -> Iterator[ForLoop]:
-    if isinstance(op, ForLoop):
-        yield op
-    elif not op.is_isolated:
-        yield from outermost_loops(op)
 
 
 def loops_by_depth(root: Operation) -> list[list[ForLoop]]:

@@ -134,6 +134,12 @@ class ForLoop(PureOp):
         self.results += (Value(init.type, self, len(self.results)),)
         return self.body.add_argument(init.type), self.results[-1]
 
+    def delayed(self, value: Value, first: Value) -> Value:
+        """What `value` was an iteration earlier, or else `first`: one stage of a shift register."""
+        register, _ = self.carry(first)
+        self.body.terminator.set_operands([*self.yielded, value])
+        return register
+
     def _set_operands(self, control: Sequence[Value], inits: Sequence[Value]) -> None:
         self.set_operands([*control, *inits])
 

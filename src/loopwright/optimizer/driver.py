@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING
@@ -14,6 +14,7 @@ from loopwright.analysis.alias import MemoryModel, memory_models
 from loopwright.analysis.domain import work_limit
 from loopwright.analysis.extraction import extract
 from loopwright.analysis.nest import Nest, leaves
+from loopwright.analysis.queries import outermost_loops
 from loopwright.dialects import affine, func
 from loopwright.dialects.loops import ForLoop
 from loopwright.ir.core import Operation
@@ -162,7 +163,7 @@ class _Compilation:
         has_threads = self.options is not None and self.options.threads > 1
         if (is_automatic and has_threads) or Directive.PARALLELIZE_IRREGULAR in steps:
             record.shared = list(parallelize_irregular(function, self.memory))
-        agenda, pending = Agenda(function, steps), deque(_outermost_loops(function))
+        agenda, pending = Agenda(function, steps), deque(_loops_to_plan(function))
         while pending:
             record.nests.append(self._compile_next(pending, agenda))
         agenda.require_done(record.nests)
@@ -176,7 +177,7 @@ class _Compilation:
     def _compile_next(self, pending: deque[ForLoop], agenda: Agenda) -> NestRecord:
         loop = pending.popleft()
         source, record = agenda.source_from(loop), NestRecord(loop.iv.name or "", loop.location)
-        joined = {inner for op in source[1:] for inner in _loops_from(op)}
+        joined = {inner for op in source[1:] for inner in op.walk()}
         while pending and pending[0] in joined:
             pending.popleft()
         is_wanted = agenda.mentions(record.name)
@@ -197,7 +198,7 @@ class _Compilation:
                 raise ScheduleError(f"change {record.name}", Refusal(cause, place)) from None
             record.before = None
             record.leave_alone(cause, *notes)
-            pending.extendleft(reversed(_outermost_loops(loop)))
+            pending.extendleft(reversed(_loops_to_plan(loop)))
         return record
 
     def _read(self, source: Sequence[Operation], is_wanted: bool) -> Nest:
@@ -292,14 +293,5 @@ def _is_small(nest: Nest) -> bool:
     return sum(cost.instances(leaf, 0) for leaf in leaves(*nest.body)) < MIN_INSTANCES
 
 
-def _outermost_loops(root: Operation) -> list[ForLoop]:
-    return [loop for block in root.blocks() for op in block for loop in _loops_from(op)]
-
-
-def _loops_from(op: Operation) -> Iterator[ForLoop]:
-    if FALLBACK in op.attributes:
-        return
-    if isinstance(op, ForLoop):
-        yield op
-    elif not op.is_isolated:
-        yield from _outermost_loops(op)
+def _loops_to_plan(root: Operation) -> list[ForLoop]:
+    return outermost_loops(root, is_skipped=lambda op: FALLBACK in op.attributes)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Container, Sequence
 
-from loopwright.analysis.alias import MemoryModel, is_allocation
+from loopwright.analysis.alias import MemoryModel, is_variable
 from loopwright.analysis.dependence import carried_dependences
 from loopwright.analysis.forms import Forms
 from loopwright.analysis.nest import Loop, leaves, loops
@@ -12,7 +12,6 @@ from loopwright.analysis.statement import Store
 from loopwright.dialects.base import MemoryAccess
 from loopwright.dialects.loops import ForLoop
 from loopwright.ir.core import Operation, Value
-from loopwright.ir.types import MemRefType
 from loopwright.transforms.expand import check_expand, expand
 from loopwright.transforms.hoist import hoist_invariants
 from loopwright.transforms.min_max import recognize_min_max
@@ -48,10 +47,6 @@ def find_loaded_offset(source: Sequence[Operation]) -> Operation | None:
                 if any(root.contains(load) for load in loads for root in source):
                     return op
     return None
-
-
-def _is_variable(value: Value) -> bool:
-    return is_allocation(value) and isinstance(value.type, MemRefType) and not value.type.shape
 
 
 def gather_scatters(plan: Plan) -> None:
@@ -94,7 +89,7 @@ def expand_scratch(plan: Plan) -> None:
         candidates = _candidates(plan, plan.nest.loop(name))
         for buffer, statement in candidates.items():
             loop = plan.nest.loop(name)
-            is_wanted = _is_variable(buffer) or not _is_sequential(plan, loop, candidates)
+            is_wanted = is_variable(buffer) or not _is_sequential(plan, loop, candidates)
             if is_wanted and not check_expand(plan.nest, loop, buffer):
                 plan.apply(expand, name, statement)
 

@@ -16,10 +16,8 @@ class Cpu:
 
     vector_bytes: int = 32
     vector_registers: int = 16
-    has_masks: bool = False  # whether masked loads and stores cost no more than plain ones
     l1: int = 32 * KIB
     l2: int = 512 * KIB
-    cache_line: int = 64
     # These vary little between recent cores, and no system reports them.
     operations_per_cycle: int = 3
     loads_per_cycle: int = 2
@@ -38,7 +36,7 @@ def host_cpu() -> Cpu:
     else:
         vector_bytes, registers = 16, 16 if features.get("sse2") else 32  # SSE, or else NEON
     l1, l2 = _cache_sizes()
-    return Cpu(vector_bytes, registers, bool(features.get("avx512bw")), l1 or Cpu.l1, l2 or Cpu.l2)
+    return Cpu(vector_bytes, registers, l1 or Cpu.l1, l2 or Cpu.l2)
 
 
 def _cache_sizes() -> tuple[int | None, int | None]:

@@ -10,7 +10,7 @@ from __future__ import annotations
 
 from itertools import combinations
 
-from loopwright.analysis.alias import is_allocation
+from loopwright.analysis.alias import is_variable
 from loopwright.analysis.elements import Element, Elements, PlainAccess
 from loopwright.analysis.nest import Nest, leaves
 from loopwright.analysis.statement import Apply
@@ -63,11 +63,7 @@ def _is_short(branch: scf.If) -> bool:
 
 
 def _is_in_range(op: PlainAccess) -> bool:
-    return not op.lanes and (IN_BOUNDS in op.attributes or _is_variable(op))
-
-
-def _is_variable(op: PlainAccess) -> bool:
-    return not op.subscripts and is_allocation(op.memref)
+    return not op.lanes and (IN_BOUNDS in op.attributes or is_variable(op.memref))
 
 
 def _deferrable_stores(branch: scf.If, elements: Elements) -> list[Stores] | None:
@@ -106,7 +102,7 @@ def _is_accumulator(store: PlainAccess, branch: scf.If, elements: Elements) -> b
     element = elements.of(store)
     assert element
     moves = any(loop and loop.iv in form.values() for form in element.coordinates)
-    return _is_variable(store) or bool(loop and loop.defines(branch.condition) and not moves)
+    return is_variable(store.memref) or bool(loop and loop.defines(branch.condition) and not moves)
 
 
 def _convert(branch: scf.If, stores: list[Stores]) -> None:

@@ -104,7 +104,5 @@ def _delay(loop: affine.For, start: Linear, reuse: _Reuse) -> Value:
     for age in range(1, reuse.distance + 1):
         first = affine.Load.build(*reuse.address.at(loop.iv, start - age * loop.step))
         first.location = source.location
-        register, _ = loop.carry(Builder.before(loop).add(first).result)
-        loop.body.terminator.set_operands([*loop.yielded, value])
-        value = register
+        value = loop.delayed(value, Builder.before(loop).add(first).result)
     return value

@@ -1,8 +1,6 @@
-"""The limit on copying, and the order in which loops are visited."""
+"""The limit on copying."""
 
 from __future__ import annotations
-
-from collections.abc import Callable, Iterator
 
 from loopwright.ir.core import Operation
 from loopwright.transforms.refusal import Refusal
@@ -23,12 +21,3 @@ class Budget:
             return Refusal(f"the nest would grow by more than {self.limit:,} ops", loop.location)
         self.left -= size
         return None
-
-
-def outermost(root: Operation, is_loop: Callable[[Operation], bool]) -> Iterator[Operation]:
-    for block in root.blocks():
-        for op in block:
-            if is_loop(op):
-                yield op
-            elif op.regions:
-                yield from outermost(op, is_loop)

@@ -17,7 +17,8 @@ from itertools import filterfalse
 from typing import NamedTuple
 
 from loopwright.analysis.forms import Forms
-from loopwright.dialects import affine, cuda_tile
+from loopwright.analysis.queries import outermost
+from loopwright.dialects import affine
 from loopwright.dialects.loops import ForLoop
 from loopwright.ir.core import Operation, Value
 from loopwright.ir.diagnostics import Diagnostic
@@ -29,10 +30,10 @@ from loopwright.transforms.refusal import Refusal
 from .branches import LOGIC, decide, decide_constraints, decide_extremum, is_branch, under_if
 from .conditions import Conditions, Edge, Stretch
 from .cut import cut, cut_like_upstream
-from .growth import Budget, outermost
+from .growth import Budget
 from .invariants import ops_within
 from .payoff import pays, threshold_of
-from .scalars import EXTREMA, name_of, with_numbers
+from .scalars import EXTREMA, is_tile_op, name_of, with_numbers
 from .wrapping import IV, Fit, Intervals, write_test
 
 MAX_PIECES = 32  # of one loop
@@ -56,7 +57,7 @@ class Policy:
 
     def is_basic(self, loop: ForLoop) -> bool:
         """One cut, for an `if` on one inequality between the variable itself and a value."""
-        return isinstance(loop, cuda_tile.For) and not self.is_extended
+        return is_tile_op(loop, "For") and not self.is_extended
 
     def is_branch(self, op: Operation) -> bool:
         """Whether to cut for the choice that an op makes. A min or a max may count as one."""
@@ -64,7 +65,7 @@ class Policy:
 
     def objection(self, loop: ForLoop, branch: Operation, test: Test) -> str | None:
         """Why not to cut for a test that a branch depends on, though that is possible."""
-        is_if = isinstance(branch, cuda_tile.If) and branch.condition.op is test.op
+        is_if = is_tile_op(branch, "If") and branch.operands[0].op is test.op
         is_plain = is_if and test.stretch.is_direct and len(test.stretch.points) == 1
         return "that takes the option 'extended'" if self.is_basic(loop) and not is_plain else None
 
@@ -205,7 +206,7 @@ class Splitter:
         place = loop.walk().index(test.op)
         pieces = [cut_like_upstream(loop, point), loop]
         for piece, is_past in zip(pieces, (False, True), strict=True):
-            ifs = {op for op in piece.body if isinstance(op, cuda_tile.If)}
+            ifs = {op for op in piece.body if is_tile_op(op, "If")}
             decide(piece.walk()[place], is_past == bool(test.stretch.start), only=ifs)
         return pieces
 

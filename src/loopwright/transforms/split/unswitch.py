@@ -10,7 +10,8 @@ from __future__ import annotations
 
 from collections import deque
 
-from loopwright.dialects import affine, cuda_tile, scf
+from loopwright.analysis.queries import outermost
+from loopwright.dialects import affine, scf
 from loopwright.dialects.control import Conditional
 from loopwright.dialects.loops import ForLoop
 from loopwright.ir.core import Operation, Value
@@ -18,10 +19,11 @@ from loopwright.ir.diagnostics import Diagnostic
 from loopwright.transforms.legalize import legalize
 
 from .branches import assume, decide_constraints, under_if
-from .growth import Budget, outermost
+from .growth import Budget
 from .invariants import Invariants, ops_within
+from .scalars import is_tile_op
 
-LOOPS = (ForLoop, affine.Parallel, scf.Parallel, scf.While, cuda_tile.Loop)
+LOOPS = (ForLoop, affine.Parallel, scf.Parallel, scf.While)
 
 
 def unswitch_loops(root: Operation) -> list[Diagnostic]:
@@ -100,4 +102,4 @@ def _erase_if_idle(loop: Operation) -> bool:
 
 
 def _is_loop(op: Operation) -> bool:
-    return isinstance(op, LOOPS)
+    return isinstance(op, LOOPS) or is_tile_op(op, "Loop")

@@ -150,9 +150,7 @@ def _keep_in_registers(lanes: affine.For, steps: affine.For, start: Linear) -> N
             end = Builder.before(steps.body.terminator)
             value = end.add(Operation(LANE_ABOVE, [value, lanes.iv], [value.type])).result
         for ahead in reversed(range(delay)):
-            register, _ = steps.carry(load_at(Builder.before(steps), load, lane, start + ahead))
-            steps.body.terminator.set_operands([*steps.yielded, value])
-            value = register
+            value = steps.delayed(value, load_at(Builder.before(steps), load, lane, start + ahead))
         if above:  # the first lane's neighbour is in the last strip
             is_first = here.add(arith.CmpI.build("eq", lanes.iv, arith.constant(here, 0, INDEX)))
             edge = load_at(here, load, Linear.of(0), step)
