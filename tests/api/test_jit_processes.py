@@ -138,3 +138,9 @@ def test_the_repl_compiles_from_python_3_13_and_says_so_before():
         assert "got 42" in done.stdout
     else:
         assert "in the REPL of Python 3.13 or later" in done.stderr
+
+
+def test_a_first_call_imports_no_dialect_of_gpus(tmp_path, monkeypatch):
+    monkeypatch.setenv("LOOPWRIGHT_CACHE", "off")
+    main = " import sys; roots(FOURS); assert 'loopwright.dialects.cuda_tile' not in sys.modules"
+    run_script(tmp_path, main)

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Sequence
 
-from loopwright.dialects import affine, cuda_tile, scf
+from loopwright.dialects import affine, scf
 from loopwright.dialects.base import is_speculatable, types_of
 from loopwright.dialects.control import Conditional
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Operation, Value
 from loopwright.ir.linear import Constraint
 
-from .scalars import boolean, is_tile, name_of, number_of, width_of
+from .scalars import boolean, is_tile, is_tile_op, name_of, number_of, width_of
 
 LOGIC = ("andi", "ori", "xori")
 
@@ -65,10 +65,14 @@ def under_if(loop: Operation, condition: Value | Sequence[Constraint]) -> Operat
     """Run the loop if the condition holds, and otherwise a copy of it, which is returned."""
     types = types_of(loop.results)
     branch: Conditional
-    if isinstance(condition, Value):
-        branch = (cuda_tile.If if is_tile(condition.type) else scf.If).build(condition, types, True)
-    else:
+    if not isinstance(condition, Value):
         branch = affine.If.build(condition, types, True)
+    elif is_tile(condition.type):
+        from loopwright.dialects import cuda_tile
+
+        branch = cuda_tile.If.build(condition, types, True)
+    else:
+        branch = scf.If.build(condition, types, True)
     Builder.before(loop).add(branch)
     for old, new in zip(loop.results, branch.results, strict=True):
         old.replace_uses(new)
@@ -124,7 +128,7 @@ def _take_branch(op: Conditional, truth: bool) -> Sequence[Value]:
     builder = Builder.before(op)
     for inner in block.without_terminator() if block else ():
         builder.add(inner)
-    if block and isinstance(block.terminator, cuda_tile.Exit):
+    if block and is_tile_op(block.terminator, "Exit"):
         exit_ = builder.add(block.terminator)
         while exit_.next:  # never reached now
             exit_.next.erase()

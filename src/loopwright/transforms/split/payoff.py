@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from loopwright.dialects import cuda_tile
 from loopwright.dialects.base import MemoryAccess
 from loopwright.dialects.loops import ForLoop
 from loopwright.ir.attributes import IntegerAttr
 from loopwright.ir.core import Operation
 
+from .scalars import is_tile_op
+
 HINT = "cuda_tile.loop_split"
 
-_HEAVY_KINDS = (MemoryAccess, cuda_tile.Access, cuda_tile.MatrixProduct)
 _HEAVY_NAMES = ("vector.contract", "vector.reduction", "vector.multi_reduction")
 
 
@@ -35,4 +35,5 @@ def pays(branch: Operation, threshold: int) -> bool:
 
 def _is_heavy(op: Operation) -> bool:
     """An op with regions is an `if`, a loop or a reduction."""
-    return bool(op.regions) or isinstance(op, _HEAVY_KINDS) or op.name in _HEAVY_NAMES
+    is_heavy_kind = isinstance(op, MemoryAccess) or is_tile_op(op, "Access", "MatrixProduct")
+    return bool(op.regions) or is_heavy_kind or op.name in _HEAVY_NAMES

@@ -12,7 +12,6 @@ from functools import partial, reduce
 from typing import NamedTuple
 
 from loopwright.analysis.forms import MAX_VALUE
-from loopwright.dialects import cuda_tile
 from loopwright.dialects.loops import ForLoop
 from loopwright.dialects.scalars.integers import limits
 from loopwright.ir.core import Value
@@ -99,7 +98,11 @@ class Wide:
         self.loop = loop
         self.counter = loop.counter()
         if width_of(loop.iv) != 64:
-            self.counter.type = cuda_tile.scalar(I64) if is_tile(loop.iv.type) else I64
+            self.counter.type = I64
+            if is_tile(loop.iv.type):
+                from loopwright.dialects.cuda_tile import scalar
+
+                self.counter.type = scalar(I64)
         self._terms: dict[Term, Value] = {}
 
     def value(self, form: Linear | int) -> Value:
