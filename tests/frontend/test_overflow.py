@@ -184,3 +184,12 @@ def test_a_sum_of_float32_is_compared_with_a_plain_constant_in_one_type():
     for a in np.ones(0, np.float32), np.ones(1, np.float32), np.ones(3, np.float32):
         agrees(f, a, np.ones(1, np.float32))
     assert "f64" not in f.mlir
+
+
+def test_a_check_is_explained_as_one_and_not_as_a_division():
+    f = jitted("def f(a, b):\n  for i in range(len(a)):\n    b[i] = int(a[i]) * 3\n")
+    a = np.full(10_000, 2**62)
+    assert ("slow", "Each i checks that a number fits its type.") in f.explain(a, a + 0).findings
+    assert "S0: b[i] = a[i] * 3" in str(f.loops)
+    with pytest.raises(OverflowError, match="64 bits"):
+        f.tune(a, a + 0, seconds=30)

@@ -123,6 +123,12 @@ class JitFunction(Schedulable):
         """What a call with these arguments would run. It is compiled when it is needed."""
         return self._specialize(crossing.take_apart(self.definition, arguments, keywords)[0])
 
+    def tune(self, /, *arguments: Any, seconds: float = 10, **keywords: Any) -> Self:
+        try:
+            return super().tune(*arguments, seconds=seconds, **keywords)
+        except ExecutionError as error:
+            raise _as_python_would(error) from None
+
     def _specialize(self, kinds: tuple[Kind, ...]) -> Specialization:
         if (known := self._by_kinds.get(kinds)) and known.is_current():
             return known

@@ -58,6 +58,11 @@ class CheckPlace(Location):
         return self is not other
 
 
+def is_check(op: Operation) -> bool:
+    """Whether it gives its first operand, or else stops."""
+    return isinstance(op.location, CheckPlace) and op.name == "arith.divui"
+
+
 class Hazards:
     """Those of one function."""
 

@@ -10,6 +10,7 @@ from loopwright.analysis.statement import Access, Apply, Index, Load, Store, Tem
 from loopwright.dialects import arith, math
 from loopwright.dialects.base import MemoryAccess
 from loopwright.dialects.memref.layouts import layout_of
+from loopwright.frontend.overflow import is_check
 from loopwright.ir.core import Value
 from loopwright.ir.types import MemRefType
 from loopwright.optimizer import cost
@@ -152,7 +153,11 @@ def scalar_operations(group: Sequence[Leaf], loop: str) -> Iterator[Finding]:
         if all(op.name in FORMULAS for op in calls):
             detail += say(" Fast math puts a formula in its place, if the last digits may change.")
         yield Finding("slow", headline, detail)
-    if any(isinstance(op, arith.Elementwise) and op.may_fail for op in ops):
+    if any(map(is_check, ops)):
+        remedy = " Arithmetic in NumPy's types, such as np.int64, wraps round and needs no check."
+        detail = say("That rules out vectors." + remedy)
+        yield Finding("slow", say("Each {} checks that a number fits its type.", loop), detail)
+    if any(isinstance(op, arith.Elementwise) and op.may_fail and not is_check(op) for op in ops):
         headline = say("Each {} divides integers by a number that is not constant.", loop)
         yield Finding("slow", headline, say("There is no vector instruction for that."))
     if others := [spell_op(op) for op in ops if not isinstance(op, arith.Elementwise)]:

@@ -23,6 +23,7 @@ from loopwright.analysis.statement import (
 )
 from loopwright.dialects import arith, func, memref, scf
 from loopwright.dialects.base import MemoryAccess, constant_of
+from loopwright.frontend.overflow import is_check
 from loopwright.ir.attributes import FloatAttr, IntegerAttr
 from loopwright.ir.core import Operation, Value
 from loopwright.ir.linear import Linear, Quotient
@@ -139,7 +140,7 @@ def spell_value(value: Value, room: int = MAX_ORIGINS) -> str:
     if isinstance(op, MemoryAccess):
         subscripts = [spell_form(form, room - 1) if form else "?" for form in op.subscripts]
         return f"{spell_value(op.memref, room - 1)}[{', '.join(subscripts)}]"
-    if isinstance(op, arith.Cast):
+    if isinstance(op, arith.Cast) or is_check(op):
         return operands[0]
     if infix := OPERATORS.get(spell_op(op)):
         return f"({f' {infix[0]} '.join(operands)})"
@@ -200,6 +201,8 @@ def _spell_bare(node: Expression, room: int) -> tuple[str, int]:
 
 def _application(node: Apply, room: int) -> tuple[str, int]:
     op = node.op
+    if is_check(op):
+        return _spell_bare(node.operands[0], room)
     if isinstance(op, arith.Constant):
         return _number(op.result) or "constant", ATOM
     if isinstance(op, arith.Select):
