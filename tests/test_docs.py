@@ -1,4 +1,4 @@
-"""The examples in README.md and docs/ run, and print what they are shown to print.
+"""The examples in the documentation run, and print what they are shown to print. Its links resolve.
 
 A `console` block holds commands after `$ `, each followed by its output, in which `...` stands for
 any text. A `pycon` block is a doctest, and a `python` block must not raise. The blocks of one page
@@ -17,7 +17,7 @@ import sysconfig
 import pytest
 from oracles import ROOT
 
-PAGES = sorted([*ROOT.glob("README.md"), *ROOT.glob("docs/**/*.md")])
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 COMMAND = re.compile(r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", re.MULTILINE)
 MATCHING = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
@@ -68,6 +68,37 @@ def test_the_examples_print_what_the_page_shows(page, tmp_path, monkeypatch):
         line = text.count("\n", 0, block.start()) + 1
         if language in RUNNERS:
             RUNNERS[language](example, f"{page.name}:{line}", variables)
+
+
+def anchors(page):
+    """Those that GitHub gives the headings."""
+    headings = re.findall(r"^#+ (.*)", BLOCK.sub("", page.read_text()), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def broken_links(page):
+    for link in re.findall(r"\]\((?!https?:)([^)\s]+)\)", BLOCK.sub("", page.read_text())):
+        path, _, anchor = link.partition("#")
+        target = page.parent / path if path else page
+        if not target.exists() or (anchor and anchor not in anchors(target)):
+            yield link
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_each_link_leads_to_a_file_and_a_heading(page):
+    assert list(broken_links(page)) == []
+
+
+def test_a_broken_link_is_caught(tmp_path):
+    (page := tmp_path / "a.md").write_text("## `--b` c\n[1](#--b-c) [2](a.md#d) [3](e.md)")
+    assert list(broken_links(page)) == ["a.md#d", "e.md"]
+
+
+def test_the_files_that_the_guide_for_contributors_names_exist():
+    paths = re.findall(r"`([\w.]+/[\w./-]*)`", (ROOT / "CONTRIBUTING.md").read_text())
+    roots = ROOT, ROOT / "src" / "loopwright"
+    assert paths
+    assert [path for path in paths if not any((root / path).exists() for root in roots)] == []
 
 
 @pytest.mark.parametrize(
