@@ -296,3 +296,16 @@ def test_a_step_that_came_to_nothing_is_not_claimed(explain):
     }}""")
     assert "cannot vectorize i: the result of 'affine.load' does not fit in a lane" in text
     assert "in vectors" not in text
+
+
+def test_a_loop_inside_one_that_threads_share_is_not_said_to_have_one_thread():
+    @lw.jit(threads=2)
+    def halvings(a):
+        for i in range(a.shape[0]):
+            for j in range(a.shape[1]):
+                while a[i, j] > 1:
+                    a[i, j] /= 2
+
+    text = words(halvings.explain(MATRIX))
+    assert "Threads share out this loop" in text
+    assert "one thread" not in text

@@ -107,7 +107,7 @@ def _extreme(beats: type[ast.cmpop], integer_op: str) -> Rule:
 
 
 def _to_whole(name: str) -> Rule:
-    def rule(code: Code, x: Item, /) -> Scalar:
+    def rule(code: Code, x: Item, /) -> Item:
         if require_number(x).is_float:
             x = Scalar(FLOAT, code.op(f"math.{name}", code.convert(x, FLOAT)))
         return _cast(INT)(code, x)

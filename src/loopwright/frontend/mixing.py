@@ -23,7 +23,7 @@ from .items import BOOL, FLOAT, INT, Case, Fit, Item, Number, Scalar, require_nu
 from .joining import promoted
 from .merging import choose
 
-COMPARISONS = {
+COMPARISONS: dict[np.ufunc, str] = {
     np.equal: "eq",
     np.not_equal: "ne",
     np.less: "lt",

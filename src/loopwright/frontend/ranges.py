@@ -119,17 +119,17 @@ class _Carried(NamedTuple):
 
 
 class _Drift(NamedTuple):
-    """A value is one of `starts`, or a loop's variable, plus at most `count` of `step`."""
+    """A value is one of `starts`, or a loop's variable, plus a `step` at most so many `times`."""
 
     starts: tuple[Range, ...]
     step: Range = Range(0, 0)
-    count: int = 0
+    times: int = 0
     follows: bool = False  # whether it may come from the variable
 
-    def plus(self, step: Range, count: int) -> _Drift:
-        if self.count <= 1 and count <= 1:
-            return self._replace(step=_RULES["arith.addi"](self.step, step), count=1)
-        return self._replace(step=_hull((self.step, step)), count=self.count + count)
+    def plus(self, step: Range, times: int) -> _Drift:
+        if self.times <= 1 and times <= 1:
+            return self._replace(step=_RULES["arith.addi"](self.step, step), times=1)
+        return self._replace(step=_hull((self.step, step)), times=self.times + times)
 
 
 class Ranges:
@@ -190,8 +190,8 @@ class Ranges:
             drift = self._repeated(carried)
             start = _hull([self.of(carried.first), *drift.starts])
             ends = (
-                start.least + min(drift.step.least, 0) * drift.count,
-                start.greatest + max(drift.step.greatest, 0) * drift.count,
+                start.least + min(drift.step.least, 0) * drift.times,
+                start.greatest + max(drift.step.greatest, 0) * drift.times,
             )
             self._known[carried] = Range(*ends)
         return self._known[carried]
@@ -202,8 +202,7 @@ class Ranges:
         if isinstance(carried.loop, scf.For):
             lower, upper = map(self.of, carried.loop.operands[:2])
             trips = max(upper.greatest - lower.least, 0)
-        times = trips if drift.follows else 1
-        return drift._replace(count=min(drift.count * times, MAX_STEPS))
+        return drift._replace(times=min(drift.times * trips, MAX_STEPS))
 
     def _drift(self, value: Value, variable: _Carried) -> _Drift:
         if (key := (value, variable)) not in self._drifts:
@@ -224,7 +223,7 @@ class Ranges:
                 return None
             inner = self._repeated(carried)
             after = before._replace(starts=before.starts + inner.starts)
-            return after.plus(_hull((inner.step, Range(0, 0))), inner.count)
+            return after.plus(_hull((inner.step, Range(0, 0))), inner.times)
         if op and op.name in ("arith.addi", "arith.subi"):
             left, right = (self._drift(operand, variable) for operand in op.operands)
             if left.follows and not right.follows:
@@ -236,7 +235,7 @@ class Ranges:
             return None
         starts = tuple({start for way in ways for start in way.starts})
         step = _hull([Range(0, 0), *(way.step for way in ways)])
-        return _Drift(starts, step, max(way.count for way in ways), follows=True)
+        return _Drift(starts, step, max(way.times for way in ways), follows=True)
 
 
 def _of_type(value: Value) -> Range:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from itertools import groupby, islice
 
-from loopwright.dialects import func, scf
+from loopwright.dialects import affine, func, scf
 from loopwright.ir.diagnostics import Diagnostic, Location
 from loopwright.optimizer.record import FunctionRecord, NestRecord
 
@@ -18,10 +18,12 @@ MAX_NESTS = 50
 
 def report_function(record: FunctionRecord, setting: Setting) -> Document:
     groups = [list(group) for _, group in groupby(record.nests, key=_obstacle)]
-    reports = [
-        report_nest(group[0], setting) if group[0].before else report_unread(group)
-        for group in groups[:MAX_NESTS]
-    ]
+    on_threads, reports = _places_on_threads(record), []
+    for group in groups[:MAX_NESTS]:
+        # Inside a loop that threads share, there are no more to be had.
+        local = setting._replace(threads=1) if group[0].location in on_threads else setting
+        is_nest = group[0].before
+        reports.append(report_nest(group[0], local) if is_nest else report_unread(group, local))
     placed = [
         (group[0].location, each.section) for group, each in zip(groups, reports, strict=False)
     ]
@@ -40,6 +42,12 @@ def report_function(record: FunctionRecord, setting: Setting) -> Document:
     shelves = [shelf([panel]) for panel in panels if panel]
     overview = [Section(("Overview",), "", notes, shelves)] if notes or shelves else []
     return titled(record.function, _machine(setting), [*overview, *(each for _, each in placed)])
+
+
+def _places_on_threads(record: FunctionRecord) -> set[Location | None]:
+    shared = {remark.location for remark in record.shared}
+    loops = (op for op in record.function.walk() if isinstance(op, affine.Parallel))
+    return {op.location for loop in loops if loop.location in shared for op in loop.walk()}
 
 
 def _obstacle(nest: NestRecord) -> object:

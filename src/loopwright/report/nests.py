@@ -76,11 +76,12 @@ def heading(record: NestRecord, sizes: Sizes) -> tuple[Prose, str]:
     return _title(names or [record.name]), "; ".join(place)
 
 
-def report_unread(records: Sequence[NestRecord]) -> NestReport:
+def report_unread(records: Sequence[NestRecord], setting: Setting) -> NestReport:
     """On loops, each inside the last, that one obstacle kept from being read as a nest."""
     first, names = records[0], [record.name for record in records]
     verb = "runs as it is" if len(names) == 1 else "run as they are"
-    headline = say("{} {} written, on one thread.", listed(names), (verb,))
+    where = ", on one thread" if setting.threads > 1 else ""
+    headline = say("{} {} written{}.", listed(names), (verb,), (where,))
     detail = (*_cause(first), " Loops further in are optimized on their own.")
     shelves = [shelf([_source(first)])]
     section = Section(

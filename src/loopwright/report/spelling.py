@@ -176,11 +176,16 @@ def _extreme(kind: str, forms: Sequence[Linear]) -> str:
 
 def _spell(node: Expression, context: int, room: int) -> str:
     """In brackets, if it binds less tightly than its `context`."""
-    while isinstance(node, Apply) and (node.op.name in WIDENINGS or as_wrap(node.op)):
-        node = node.operands[-1]  # the user sees the same number, or the same subscript
+    while isinstance(node, Apply) and (place := _place_of_same(node.op)) is not None:
+        node = node.operands[place]
     is_cut = room <= 0 and not isinstance(node, Value | Index)
     text, strength = ("...", ATOM) if is_cut else _spell_bare(node, room - 1)
     return f"({text})" if strength < context else text
+
+
+def _place_of_same(op: Operation) -> int | None:
+    """Of the operand in which the user sees the same number, or the same subscript."""
+    return 0 if op.name in WIDENINGS or is_check(op) else -1 if as_wrap(op) else None
 
 
 def _spell_bare(node: Expression, room: int) -> tuple[str, int]:
@@ -201,8 +206,6 @@ def _spell_bare(node: Expression, room: int) -> tuple[str, int]:
 
 def _application(node: Apply, room: int) -> tuple[str, int]:
     op = node.op
-    if is_check(op):
-        return _spell_bare(node.operands[0], room)
     if isinstance(op, arith.Constant):
         return _number(op.result) or "constant", ATOM
     if isinstance(op, arith.Select):
