@@ -19,6 +19,7 @@ lint: $(INSTALLED)
 
 bench: $(INSTALLED)
 	$(BIN)/python benchmarks/opt_speed.py
+	$(BIN)/python benchmarks/scale.py
 	$(BIN)/python benchmarks/passes.py
 	$(BIN)/python benchmarks/contractions.py
 

@@ -5,7 +5,6 @@ module, and at most twelve times as long on the large one. The status is 1 if on
 """
 
 import argparse
-import resource
 import shutil
 import subprocess
 import sys
@@ -15,7 +14,7 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-from opt_speed import best_seconds
+from opt_speed import best_seconds, compile_package, processor_clock
 
 MAX_SECONDS = 5
 MAX_GROWTH = 12
@@ -142,12 +141,6 @@ def prepared(tool, path, flags):
     return output
 
 
-def processor_clock():
-    """The CPU time of the commands that have ended, which is the same on a busy machine."""
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
-
-
 def seconds(tool, flag, paths, runs, clock):
     """For each module, or None if the tool fails on one."""
     name, _, options = flag.removeprefix("--").partition("=")
@@ -174,6 +167,7 @@ def main():
     parser.add_argument("--one-function", action="store_true", help="not one for every five nests")
     parser.add_argument("--cpu-time", action="store_true", help="for a machine that is busy")
     arguments = parser.parse_args()
+    compile_package()
     clock = processor_clock if arguments.cpu_time else time.perf_counter
 
     ours = Path(sysconfig.get_path("scripts"), "loopwright-opt")

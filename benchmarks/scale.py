@@ -10,7 +10,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from opt_speed import large_module
+from opt_speed import compile_package, large_module
 
 MAX_GROWTH = 12
 
@@ -51,6 +51,7 @@ def main():
     parser.add_argument("--optimize", action="store_true", help="time -O too, which takes minutes")
     options = parser.parse_args()
     pipelines = PIPELINES | ({"-O": ["-O"]} if options.optimize else {})
+    compile_package()
     worst = 0
     with tempfile.TemporaryDirectory() as folder:
         paths = [Path(folder, name) for name in ("small.mlir", "large.mlir")]

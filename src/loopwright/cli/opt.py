@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import gc
 import re
 import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from loopwright.dialects import read, to_text
+from loopwright.dialects.text import collector_paused
 from loopwright.ir.core import Operation
 from loopwright.ir.diagnostics import Diagnostic, LoopwrightError
 from loopwright.passes.context import Context
@@ -75,8 +77,10 @@ class _Driver:
         timings, is_open = self.timings, self.settings["allow-unregistered-dialect"]
         manager = PassManager(self.context, timings, self._observe, self.settings["verify-each"])
         try:
-            with timings.measure("read"):
+            with timings.measure("read"), collector_paused():
                 module = read(self.source, start, end, allow_unregistered=is_open)
+                gc.freeze()  # and straight back, as old objects: the collector need not search them
+                gc.unfreeze()
             if self.settings["verify-results"]:
                 from .verify_results import ResultVerifier
 

@@ -79,8 +79,8 @@ class Op(CustomOp):
         if self.attributes:
             for name in [name for name in self.attributes if name in shape.kinds]:
                 self.properties.setdefault(name, self.attributes.pop(name))
-        if shape.defaults:
-            self.properties = {**shape.defaults, **self.properties}
+        if defaults := shape.defaults:
+            self.properties = {**defaults, **self.properties}
 
     def verify_context(self, memo: Memo) -> None:
         """Check the rules that reach beyond the op. Every op has passed `verify` by now."""

@@ -83,6 +83,8 @@ class Shape:
                 raise op.error(f"requires attribute '{name}'")
         for name, value in properties.items():
             kind = self.kinds.get(name)
+            if kind is type(value):
+                continue
             if kind is None:
                 raise op.error(f"has no property '{name}'")
             if not (isinstance(value, kind) if isinstance(kind, type) else kind(value)):

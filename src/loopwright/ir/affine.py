@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import Literal, TypeVar
 
 from .attributes import Attribute
@@ -86,6 +87,7 @@ class AffineMap(Attribute):
         return AffineMap(rank, 0, tuple(map(AffineDim, range(rank))))
 
     @staticmethod
+    @lru_cache(maxsize=256)
     def constant(value: int) -> AffineMap:
         return AffineMap(0, 0, (AffineConstant(value),))
 

@@ -98,19 +98,22 @@ class Operation:
         location: Location | None = None,
     ) -> None:
         self.name = name
-        self.operands = tuple(operands)  # change them through `set_operands`
-        self.results = tuple([Value(type_, self, i) for i, type_ in enumerate(result_types)])
+        self.operands = operands = tuple(operands)  # change them through `set_operands`
+        results: list[Value] = []
+        for type_ in result_types:  # a comprehension would cost a call, for one result or none
+            results.append(Value(type_, self, len(results)))
+        self.results = tuple(results)
         self.properties = properties or {}  # `<{...}>`: part of the op's meaning
         self.attributes = attributes or {}  # `{...}`: annotations
-        self.regions = tuple(regions)
+        self.regions = regions = tuple(regions)
         self.successors = tuple(successors)
         self.location = location
         self.block: Block | None = None
         self.previous: Operation | None = None
         self.next: Operation | None = None
-        for operand in self.operands:
+        for operand in operands:
             operand._uses[self] = None
-        for region in self.regions:
+        for region in regions:
             region.op = self
 
     # What dialects override
@@ -140,7 +143,8 @@ class Operation:
 
     @property
     def parent(self) -> Operation | None:
-        return self.block.parent if self.block else None
+        region = self.block and self.block.region
+        return region.op if region else None
 
     def ancestors(self) -> Iterator[Operation]:
         """The enclosing ops, innermost first."""
@@ -273,8 +277,12 @@ class Block:
     def insert(self, op: Operation, before: Operation | None = None) -> None:
         """Put a detached op ahead of `before`, or last."""
         op.block = self
-        self._link(before.previous if before else self.last, op)
-        self._link(op, before)
+        if before is None and (last := self.last):
+            op.previous = last
+            last.next = self.last = op
+        else:
+            self._link(before.previous if before else None, op)
+            self._link(op, before)
 
     def _link(self, first: Operation | None, second: Operation | None) -> None:
         if first:

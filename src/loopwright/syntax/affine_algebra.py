@@ -148,14 +148,12 @@ def _remainder(left: AffineExpr, right: AffineConstant) -> AffineExpr | None:
 
 
 def _known_divisor(expr: AffineExpr) -> int:
-    match expr:
-        case AffineConstant(value):
-            return abs(value)
-        case AffineBinary("*", left, right):
-            return _known_divisor(left) * _known_divisor(right)
-        case AffineBinary("+" | "mod", left, right):
-            return gcd(_known_divisor(left), _known_divisor(right))
-        case AffineBinary(_, left, AffineConstant(divisor)) if divisor:
-            whole, rest = divmod(_known_divisor(left), abs(divisor))
-            return 1 if rest else whole
-    return 1
+    if not isinstance(expr, AffineBinary):
+        return abs(expr.value) if isinstance(expr, AffineConstant) else 1
+    left = _known_divisor(expr.left)
+    if expr.operator == "*":
+        return left * _known_divisor(expr.right)
+    if expr.operator in ("+", "mod"):
+        return gcd(left, _known_divisor(expr.right))
+    divisor = abs(expr.right.value) if isinstance(expr.right, AffineConstant) else 0
+    return left // divisor if divisor and left % divisor == 0 else 1

@@ -20,13 +20,13 @@ MAX_NESTING = 64
 MAX_DIGITS = 1000
 INT64 = range(-(2**63), 2**63)
 
-BARE_NAME = r"[A-Za-z_][\w$.]*"
-SUFFIX = r"(?:[A-Za-z$._-][\w$.-]*|\d+)"
+BARE_NAME = r"[A-Za-z_][A-Za-z0-9_$.]*+"
+SUFFIX = r"(?:[A-Za-z$._-][A-Za-z0-9_$.-]*+|[0-9]++)"
 STRING = r'"[^"\\\n]*(?:\\.[^"\\\n]*)*"'
 COMMENT = r"//[^\n\r]*"
 # Spaces and comments, then a token. `(?:x|)` is `(?:x)?`, which `re` runs much more slowly.
 _TOKEN = re.compile(
-    rf"""\s*(?:(?!//)|(?:{COMMENT}\s*)+)(
+    rf"""\s*+(?:(?!//)|(?:{COMMENT}\s*)+)(
         [,:=()\[\]<>}}]
       | %{SUFFIX}(?:\#\d+|)
       | {BARE_NAME}
@@ -63,9 +63,9 @@ class Lexer:
 
     def seek(self, offset: int) -> None:
         """Go on from this place in the text."""
-        self._matches = _TOKEN.finditer(self.text, offset, self.end)
-        self._match = next(self._matches)
-        self.token: str = self._match[1]
+        self._matches = matches = _TOKEN.finditer(self.text, offset, self.end)
+        self._match = match = next(matches)
+        self.token: str = match[1]
 
     def advance(self) -> str:
         """Take the next token, which must not be the end."""

@@ -66,7 +66,8 @@ class Names:
             for op in block:
                 if op.results:
                     self._name_results(op)
-                inner += op.regions
+                if op.regions:
+                    inner += op.regions
         return inner
 
     def _name_results(self, op: Operation) -> None:

@@ -6,7 +6,7 @@ An op's `parse` method calls the public methods here and those inherited: tokens
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from loopwright.ir.attributes import Attribute, DictionaryAttr
 from loopwright.ir.core import Block, Operation, Region, Value
@@ -26,6 +26,8 @@ _LOWERINGS = {
     "tensor": "--one-shot-bufferize=bufferize-function-boundaries",
 }
 
+_new_tuple = tuple.__new__  # a named tuple's own constructor is written in Python
+
 
 class Parser(AttributeParser):
     def __init__(
@@ -38,6 +40,8 @@ class Parser(AttributeParser):
     ) -> None:
         super().__init__(source, find_dialect, allow_unregistered, start, end)
         self._values = ValueNames(self)
+        # The value of a name, which must have the given type. It may be defined further on.
+        self.resolve: Callable[[Name, Type], Value] = self._values.use
         self._blocks = BlockNames(self)
         self._default_dialect = "builtin"
         self._groups: Sequence[tuple[Name, int]] = ()  # the results named ahead of this op
@@ -76,28 +80,41 @@ class Parser(AttributeParser):
 
     def operands(self) -> list[Name]:
         """`%a, %b`, or nothing."""
-        return self.separated(self.operand) if self.token[:1] == "%" else []
+        return self.operand_list() if self.token[:1] == "%" else []
 
-    def resolve(self, name: Name, type_: Type) -> Value:
-        """The value of this name, which must have this type. It may be defined further on."""
-        return self._values.use(name, type_)
+    def operand_list(self) -> list[Name]:
+        """`%a, %b`: at least one. Such lists are a third of all tokens, so it steps by itself."""
+        names, matches, match, token = [], self._matches, self._match, self.token
+        while len(token) > 1 and token[0] == "%":
+            names.append((token, match.start(1)))
+            match = next(matches)
+            if (token := match[1]) != ",":
+                self._match, self.token = match, token
+                return names
+            match = next(matches)
+            token = match[1]
+        self._match, self.token = match, token
+        raise self.expected("a value such as '%name'")
 
     def resolve_all(self, names: Sequence[Name], types: Sequence[Type]) -> list[Value]:
         if len(names) != len(types):
             offset = names[0][1] if names else self.previous_end
             raise self.error(f"{len(names)} operands are given, but {len(types)} types", offset)
-        return list(map(self._values.use, names, types))
+        return list(map(self.resolve, names, types))
 
     def value(self, type_: Type) -> Value:
         """An operand whose type is already known."""
-        return self._values.use(self.operand(), type_)
+        return self.resolve(self.operand(), type_)
 
     def index(self) -> Value:
-        return self._values.use(self.operand(), INDEX)
+        return self.resolve(self.operand(), INDEX)
 
     def indices(self, brackets: str = "[]") -> list[Value]:
         """`[%i, %j]`, all of type index."""
-        return self.delimited(brackets, self.index)
+        self.expect(brackets[0])
+        names = [] if self.token == brackets[1] else self.operand_list()
+        self.expect(brackets[1])
+        return [self.resolve(name, INDEX) for name in names]
 
     def typed_values(self) -> list[Value]:
         """`%a, %b : f32, i32`, or nothing."""
@@ -179,7 +196,8 @@ class Parser(AttributeParser):
 
     def skip_location(self) -> None:
         """Pass over a `loc(...)`. Our messages point into the text that we were given."""
-        if self.accept("loc"):
+        if self.token == "loc":
+            self.advance()
             if self.token != "(":
                 raise self.expected("'('")
             self.bracketed_text(has_comments=True)
@@ -192,8 +210,12 @@ class Parser(AttributeParser):
         return sum(count for _, count in self._groups)
 
     def _operation(self) -> Operation:
-        groups = self._groups = self._result_groups() if self.token[:1] == "%" else ()
-        location = Location(self.source, self._match.start(1))
+        groups: Sequence[tuple[Name, int]] = ()
+        if self.token[:1] == "%":
+            first = self.operand()
+            groups = [(first, 1)] if self.accept("=") else self._result_groups(first)
+        self._groups = groups
+        location = _new_tuple(Location, (self.source, self._match.start(1)))
         if cls := self._plain_classes.get(self.token):
             op: Operation = cls.parse(self, self.advance())
         else:
@@ -203,21 +225,22 @@ class Parser(AttributeParser):
             op.normalize()
         if self.token == "loc":
             self.skip_location()
-        if len(groups) == 1 and groups[0][1] == len(op.results) == 1:
-            self._values.define(groups[0][0], op.results[0])
+        if len(groups) == 1 and groups[0][1] == len(results := op.results) == 1:
+            self._values.define(groups[0][0], results[0])
         elif groups:
             self._bind_results(groups, op)
         return op
 
-    def _result_groups(self) -> list[tuple[Name, int]]:
-        """`%a, %b:2 =`: each name, and how many results it stands for."""
+    def _result_groups(self, name: Name) -> list[tuple[Name, int]]:
+        """`%a, %b:2 =`, after the first name: each name, and how many results it stands for."""
         groups = []
         while True:
-            groups.append((self.operand(), self._result_count() if self.token == ":" else 1))
+            groups.append((name, self._result_count() if self.token == ":" else 1))
             if self.accept("="):
                 return groups
             if not self.accept(","):
                 raise self.expected("'='")
+            name = self.operand()
 
     def _result_count(self) -> int:
         self.expect(":")

@@ -6,7 +6,7 @@ bring their own leading space, and give "" when there is nothing to say.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from loopwright.ir.attributes import Attribute
 from loopwright.ir.core import Block, Operation, Region, Value
@@ -31,7 +31,7 @@ class Printer(AttributePrinter):
         self._root = root
         self._generic = generic
         self._names = Names(root, generic=generic, keep_hints=keep_names)
-        self._value_names = self._names.values
+        self.value: Callable[[Value], str] = self._names.values.__getitem__  # `%a`
         self._default_dialect = "builtin"
         self.newline = "\n"  # with the indentation of the op being printed
 
@@ -42,12 +42,9 @@ class Printer(AttributePrinter):
 
     # Values
 
-    def value(self, value: Value) -> str:
-        return self._value_names[value]
-
     def values(self, values: Iterable[Value]) -> str:
         """`%a, %b`."""
-        return ", ".join(map(self._value_names.__getitem__, values))
+        return ", ".join(map(self.value, values))
 
     def types_of(self, values: Iterable[Value]) -> str:
         """`f32, i32`."""
@@ -140,8 +137,9 @@ class Printer(AttributePrinter):
         if self._generic or not (isinstance(op, CustomOp) and op.fits_custom_form):
             return results + self._generic_op(op)
         name = op.name
-        if self._default_dialect and name.count(".") == 1:
-            name = name.removeprefix(f"{self._default_dialect}.")
+        if self._default_dialect and name.startswith(self._default_dialect):
+            prefix, _, rest = name.partition(".")
+            name = rest if prefix == self._default_dialect and "." not in rest else name
         return f"{results}{name}{op.print(self)}"
 
     def _generic_op(self, op: Operation) -> str:

@@ -26,8 +26,9 @@ class ValueNames:
         self._scope_starts.append(len(self._visible))
 
     def close_scope(self) -> None:
+        forget_latest = self._visible.popitem
         for _ in range(len(self._visible) - self._scope_starts.pop()):
-            self._visible.popitem()
+            forget_latest()
 
     def use(self, name: Name, type_: Type) -> Value:
         value, defined_at = self._visible.get(name[0]) or self._find_or_await(name, type_)

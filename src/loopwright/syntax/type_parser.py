@@ -98,7 +98,8 @@ class TypeParser(Lexer):
 
     def type(self) -> Type:
         if known := self._types.get(self.token):
-            self.advance()
+            self._match = match = next(self._matches)
+            self.token = match[1]
             return known
         return self.recall(_FLAT_TYPE, self._nested_type)
 
@@ -110,7 +111,7 @@ class TypeParser(Lexer):
 
     def type_of(self, kind: builtins.type[SomeType]) -> SomeType:
         """A type that must be of this class."""
-        offset = self.offset
+        offset = self._match.start(1)
         type_ = self.type()
         if not isinstance(type_, kind):
             wanted = _KINDS.get(kind, "another kind of type")

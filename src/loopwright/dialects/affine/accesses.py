@@ -43,7 +43,7 @@ class Access(InlineMapOp, MemoryAccess):
 
     @property
     def map(self) -> AffineMap:
-        return self.get("map", AffineMap)
+        return self.properties["map"]  # type: ignore[return-value]  # `get` would double the cost
 
     @property
     def map_operands(self) -> tuple[Value, ...]:

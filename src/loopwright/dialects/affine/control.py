@@ -16,7 +16,7 @@ from loopwright.syntax.printer import Printer
 from ..base import types_of
 from ..control import Conditional, Terminator, empty_body, parse_body, print_body
 from ..loops import Bound, ForLoop
-from ..shape import ANY, Shape, integer_of, segment_sizes
+from ..shape import ANY, SEGMENT_SIZES, Shape, integer_of, segment_sizes
 from .counter import AffineCounter, deciding, linear_results
 from .dialect import DIALECT, AffineOp, Application, parse_application, print_application, to_map
 
@@ -127,7 +127,9 @@ class For(AffineOp, ForLoop):
         return self.may_divide_by_zero
 
     def applications(self) -> Sequence[Application]:
-        return [(self.lower_map, self.lower_operands), (self.upper_map, self.upper_operands)]
+        lower, upper = self.lower_map, self.upper_map
+        first, second, _ = self.integers(SEGMENT_SIZES)
+        return [(lower, self.operands[:first]), (upper, self.operands[first : first + second])]
 
     @classmethod
     def parse(cls, parser: Parser, name: str) -> Self:
@@ -144,8 +146,8 @@ class For(AffineOp, ForLoop):
         return cls(name, operands, types_of(inits), properties, parser.attributes(), [body])
 
     def print(self, printer: Printer) -> str:
-        lower = _print_bound(printer, "max", self.lower_map, self.lower_operands)
-        upper = _print_bound(printer, "min", self.upper_map, self.upper_operands)
+        start, stop = self.applications()
+        lower, upper = _print_bound(printer, "max", *start), _print_bound(printer, "min", *stop)
         step = "" if self.step == 1 else f" step {self.step}"
         header = (
             f"{printer.value(self.iv)} = {lower} to {upper}{step}{self.print_iter_args(printer)}"

@@ -45,7 +45,7 @@ class AffineOp(Op):
 
     def verify(self) -> None:
         for map_, operands in self.applications():
-            if len(operands) != map_.inputs:
+            if len(operands) != map_.dims + map_.symbols:
                 raise self.error(
                     f"applies a map of {map_.inputs} inputs to {len(operands)} operands"
                 )
@@ -61,10 +61,11 @@ class AffineOp(Op):
     def misused_operand(self, validity: Validity) -> str | None:
         """What is wrong, if an operand is not the dim or symbol that its place calls for."""
         for map_, operands in self.applications():
-            for position, value in enumerate(operands):
-                if position < map_.dims and not validity.is_dim(value):
+            for value in operands[: map_.dims]:
+                if not validity.is_dim(value):
                     return f"operand cannot be used as a dimension id: {_label(value)} {_NOT_A_DIM}"
-                if position >= map_.dims and not validity.is_symbol(value):
+            for value in operands[map_.dims :]:
+                if not validity.is_symbol(value):
                     return f"operand cannot be used as a symbol: {_label(value)} {_NOT_A_SYMBOL}"
         return None
 
@@ -160,7 +161,7 @@ def print_application(
 
 def print_results(printer: Printer, map_: AffineMap, operands: Sequence[Value]) -> list[str]:
     """Each result of the map, in the form `%i + symbol(%n)`."""
-    return over_values(map_, [printer.value(operand) for operand in operands])
+    return over_values(map_, [*map(printer.value, operands)])
 
 
 def print_element(

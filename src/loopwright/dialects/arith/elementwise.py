@@ -69,9 +69,11 @@ class Elementwise(PureOp):
 
     @classmethod
     def parse(cls, parser: Parser, name: str) -> Self:
-        names = parser.separated(parser.operand)
-        flags, attributes = parse_flags(parser, cls.shape.kinds), parser.attributes()
-        parser.expect(":")
+        names = parser.operand_list()
+        flags = attributes = None
+        if not parser.accept(":"):
+            flags, attributes = parse_flags(parser, cls.shape.kinds), parser.attributes()
+            parser.expect(":")
         operand_types, result_types = cls.parse_types(parser)
         return cls(name, parser.resolve_all(names, operand_types), result_types, flags, attributes)
 
@@ -79,7 +81,8 @@ class Elementwise(PureOp):
         return f" {printer.values(self.operands)}{self.print_ending(printer)}"
 
     def print_ending(self, printer: Printer) -> str:
-        flags = print_flags(self.properties, self.shape.defaults)
+        defaults = self.shape.defaults
+        flags = "" if self.properties == defaults else print_flags(self.properties, defaults)
         return f"{flags}{printer.attributes(self)} : {self.print_types(printer)}"
 
     def verify(self) -> None:

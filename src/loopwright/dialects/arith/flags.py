@@ -79,8 +79,6 @@ NO_OVERFLOW: Mapping[str, Attribute] = {"overflowFlags": Overflow()}
 def parse_flags(parser: Lexer, allowed: Container[str]) -> dict[str, Attribute]:
     """The flags that come next, of those that are `allowed`, as properties."""
     flags: dict[str, Attribute] = {}
-    if parser.token == ":":
-        return flags
     if "isExact" in allowed and parser.accept("exact"):
         flags["isExact"] = UNIT
     if "roundingmode" in allowed and parser.token in ROUNDINGS:
