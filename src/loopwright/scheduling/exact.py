@@ -80,7 +80,7 @@ def _solve(graph: Graph, ii: int, windows: dict[int, range], work: float) -> Ans
     return Answer(
         {node: solver.value(time) for node, time in times.items()} if is_found else None,
         status in (cp_model.OPTIMAL, cp_model.INFEASIBLE),
-        solver.deterministic_time,
+        solver.response_proto.deterministic_time,  # OR-Tools 9.12 has it only there
     )
 
 
