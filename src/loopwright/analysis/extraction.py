@@ -22,6 +22,7 @@ from .alias import MemoryModel, is_allocation, is_local_variable
 from .domain import Domain, Parameters
 from .forms import Range
 from .nest import Leaf, Loop, Names, Nest, Node, Site
+from .queries import holds_loops
 from .statement import (
     Access,
     Apply,
@@ -256,7 +257,7 @@ class _Extractor:
         node = Apply(op, operands, tuple(self.reader.accesses(op)))
         values = [Result(node, i) if len(op.results) > 1 else node for i in range(len(op.results))]
         hides_variable = any(value in self.scalars for value in op.inputs())
-        hides_loops = not self.is_verbatim and _hides_loops(op)  # the optimizer looks inside
+        hides_loops = not self.is_verbatim and holds_loops(op)  # the optimizer looks inside
         if hides_variable or hides_loops or any(map(is_allocation, op.results)):
             self.obstacle = self.obstacle or op
         if is_pure(op):
@@ -381,7 +382,3 @@ def is_costly(op: Operation) -> bool:
     """Whether running the op more often than the source does could cost more than keeping it."""
     is_slow = op.name.startswith("math.") or op.name in ("arith.divf", "arith.remf")
     return is_slow or op.may_fail
-
-
-def _hides_loops(op: Operation) -> bool:
-    return any(isinstance(inner, ForLoop | scf.While) for inner in op.walk())

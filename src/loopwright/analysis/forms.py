@@ -23,6 +23,8 @@ from loopwright.ir.types import I1, I64, INDEX
 MAX_VALUE = 1 << 36
 MAX_SCALE = 1 << 24
 MAX_TERMS = 64
+# On an op whose operands may be larger. It claims no proof, so it is not stripped.
+WRAPS = "loopwright_wraps"
 
 # In one access, range or condition. Past these, isl's numbers grow so long that its limit on
 # operations does not bound the time.
@@ -150,7 +152,7 @@ class Forms:
         return None
 
     def _comparison(self, op: arith.CmpI) -> Constraint | None:
-        if op.operands[0].type == I1:
+        if op.operands[0].type == I1 or WRAPS in op.attributes:
             return None
         gap = self.of(op.operands[0]) - self.of(op.operands[1])
         forms = {"eq": gap, "sge": gap, "sgt": gap - 1, "sle": -gap, "slt": -gap - 1}
@@ -160,7 +162,7 @@ class Forms:
 
 def _is_linear_op(op: Operation) -> bool:
     """Narrow integers wrap too soon to be linear, but widening one keeps its value."""
-    if len(op.results) != 1 or op.result.type not in (INDEX, I64):
+    if len(op.results) != 1 or op.result.type not in (INDEX, I64) or WRAPS in op.attributes:
         return False
     if op.name in ("arith.index_cast", "arith.extsi"):
         return op.operands[0].type != I1
@@ -183,7 +185,7 @@ def _options(value: Value, kind: str) -> Sequence[Linear | None]:
     op = value.op
     if isinstance(op, affine.Min | affine.Max) and op.name == f"affine.{kind}":
         return op.forms
-    if op and op.name == f"arith.{kind}si":
+    if op and op.name == f"arith.{kind}si" and WRAPS not in op.attributes:
         return [Linear.of(operand) for operand in op.operands]
     return ()
 

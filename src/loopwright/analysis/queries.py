@@ -4,10 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 
-from loopwright.dialects import affine
+from loopwright.dialects import affine, scf
 from loopwright.dialects.base import is_pure
 from loopwright.dialects.loops import ForLoop
 from loopwright.ir.core import Operation, Value
+
+
+def holds_loops(op: Operation) -> bool:
+    """Whether `op` is a loop, or has one inside."""
+    return any(isinstance(inner, ForLoop | scf.While) for inner in op.walk())
+
+
+def is_innermost(loop: ForLoop) -> bool:
+    return not any(map(holds_loops, loop.body))
 
 
 def outermost(root: Operation, is_wanted: Callable[[Operation], bool]) -> Iterator[Operation]:

@@ -415,6 +415,54 @@ def test_a_subscript_that_is_hashed_from_data_wraps_round(optimize):
     assert Simulated(text, *arguments, optimize=optimize)().arrays["B"].tolist() == [6, 0, 0, 0]
 
 
+WRAPPING = {
+    "a scaled dividend": """
+      affine.for %i = 0 to 8 {
+        %sum = arith.addi %scaled, %i : index
+        %s = affine.apply affine_map<(d) -> (d mod 7)>(%sum)""",
+    "a sum that is divided": """
+      affine.for %i = 0 to 8 {
+        %sum = arith.addi %key, %i : index
+        %q = arith.floordivsi %sum, %c7 : index
+        %m = arith.muli %q, %c7 : index
+        %s = arith.subi %sum, %m : index""",
+    "a sum that is compared": """
+      affine.for %i = 0 to 8 {
+        %sum = arith.addi %key, %i : index
+        %is_later = arith.cmpi sge, %sum, %key : index
+        %s = scf.if %is_later -> index {
+          affine.store %one, %A[9] : memref<10xi32>
+          scf.yield %i : index
+        } else {
+          scf.yield %c7 : index
+        }""",
+    "a scaled bound": """
+      affine.for %i = %scaled to affine_map<()[s] -> (s + 2)>()[%scaled] {
+        %s = affine.apply affine_map<(d) -> (d mod 7)>(%i)""",
+}
+
+
+@pytest.mark.parametrize("optimize", [False, True])
+@pytest.mark.parametrize("case", WRAPPING)
+def test_arithmetic_on_a_large_argument_wraps_round(case, optimize):
+    text = f"""
+    func.func @f(%A: memref<10xi32>, %key: index) {{
+      %one = arith.constant 1 : i32
+      %c7 = arith.constant 7 : index
+      %c14 = arith.constant 14 : index
+      %scaled = arith.muli %key, %c14 : index
+      {WRAPPING[case]}
+        %x = memref.load %A[%s] : memref<10xi32>
+        %y = arith.addi %x, %one : i32
+        memref.store %y, %A[%s] : memref<10xi32>
+      }}
+      return
+    }}"""
+    circuit = Simulated(text, integers(10), 3, optimize=optimize)
+    for key in 2**62 + 5, 2**63 - 3:
+        assert circuit(integers(10), key).error is None
+
+
 def banked(views):
     declared = [
         f"%b{n} = memref.subview %A[{row}, {column}] [{rows}, {columns}] [{down}, {across}]"

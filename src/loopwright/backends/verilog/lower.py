@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from loopwright.analysis.alias import MemoryModel
 from loopwright.analysis.distances import Ordering, orderings
+from loopwright.analysis.queries import holds_loops, is_innermost
 from loopwright.dialects import affine, arith, cf, func, memref, scf, ub
 from loopwright.dialects.base import MemoryAccess, constant_int
 from loopwright.dialects.loops import ForLoop
@@ -45,11 +46,6 @@ class Lowered(NamedTuple):
     memories: list[Memory]
     orderings: dict[Block, list[Ordering]]  # for the body of each loop that is to be a pipeline
     failures: dict[Operation, ExecutionError]
-
-
-def holds_loops(op: Operation) -> bool:
-    """Whether `op` is a loop, or has one inside."""
-    return any(isinstance(inner, ForLoop | scf.While) for inner in op.walk())
 
 
 def lower(function: func.Func) -> Lowered:
@@ -143,7 +139,7 @@ def _lower_accesses(
     found = {
         loop.body: list(orderings(loop, SEPARATE_RAMS, share_a_ram))
         for loop in function.walk()
-        if isinstance(loop, ForLoop) and not any(map(holds_loops, loop.body))
+        if isinstance(loop, ForLoop) and is_innermost(loop)
     }
     # Backwards, since a place may name the result of an earlier load.
     lowered = {op: lower_access(op, places[op], checks) for op in reversed(places)}

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from loopwright.analysis.distances import Ordering
+from loopwright.analysis.queries import holds_loops
 from loopwright.dialects import arith, memref, scf
 from loopwright.dialects.base import MemoryAccess
 from loopwright.ir.builder import Builder
@@ -25,7 +26,7 @@ from loopwright.transforms.loopschedule.straighten import COPY, close_loop
 
 from . import operators
 from .expressions import is_expression
-from .lower import Lowered, holds_loops
+from .lower import Lowered
 from .ranges import Ranges
 from .support import no_circuit
 

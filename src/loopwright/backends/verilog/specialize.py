@@ -20,6 +20,7 @@ from loopwright.ir.types import FunctionType, MemRefType, UnrankedMemRefType
 from loopwright.transforms.annotations import IN_BOUNDS, SCRATCH
 from loopwright.transforms.canonicalize import canonicalize
 from loopwright.transforms.inline import inline_calls
+from loopwright.transforms.wrapping import mark_wrapping
 
 from .fresh import mark_overwritten_buffers
 from .plain import make_plain
@@ -55,6 +56,7 @@ def specialize(function: func.Func, sizes: Mapping[Value, Shape | int]) -> None:
         if isinstance(op, memref.Copy):
             _expand_copy(op)
     check_supported(function)
+    mark_wrapping(function)
     mark_overwritten_buffers(function)
     types = types_of(function.body.arguments), types_of(function.body.terminator.operands)
     function.properties["function_type"] = TypeAttr(FunctionType(*map(tuple, types)))

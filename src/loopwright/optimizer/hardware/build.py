@@ -7,6 +7,7 @@ from collections.abc import Collection, Mapping, Set
 from loopwright.analysis.alias import MemoryModel
 from loopwright.analysis.domain import Facts
 from loopwright.analysis.nest import Nest
+from loopwright.analysis.queries import is_innermost
 from loopwright.analysis.storage import plan_storage
 from loopwright.dialects import affine, scf
 from loopwright.dialects.loops import ForLoop
@@ -34,7 +35,6 @@ from loopwright.transforms.unroll import unroll_fully
 
 from ..plan import Plan
 from .layout import Layout
-from .timing import is_innermost
 
 
 def write_plainly(nest: Nest) -> None:

@@ -34,6 +34,7 @@ from loopwright.transforms.loopschedule.banks import split_memory
 from loopwright.transforms.loopschedule.budget import within_budget
 from loopwright.transforms.parallel import make_sequential
 from loopwright.transforms.speculate import confine_loads, safely_read
+from loopwright.transforms.wrapping import mark_wrapping
 
 from ..normalize import normalize
 from . import remarks
@@ -55,6 +56,7 @@ def design_for_fpga(function: func.Func, memory: MemoryModel, fpga: Fpga) -> lis
     """Change the function in place. The remarks say what was done to each nest."""
     make_sequential(function)
     name_loops(function)
+    mark_wrapping(function)
     normalize(function, memory)
     limit_units(function, fpga)
     fpga = replace(fpga, library=within_budget(fpga.library, function))

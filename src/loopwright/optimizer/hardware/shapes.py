@@ -15,7 +15,7 @@ from typing import NamedTuple, TypeGuard
 from loopwright.analysis.alias import MemoryModel
 from loopwright.analysis.extraction import extract
 from loopwright.analysis.nest import Loop, Nest, band, loops, statements
-from loopwright.analysis.queries import outermost_loops, perfect_nest
+from loopwright.analysis.queries import is_innermost, outermost_loops, perfect_nest
 from loopwright.analysis.storage import plan_storage
 from loopwright.dialects import affine, scf
 from loopwright.dialects.loops import ForLoop
@@ -39,7 +39,6 @@ from ..boundaries import clear_boundaries
 from ..normalize import expand_scratch
 from ..plan import Plan
 from .build import write_plainly
-from .timing import is_innermost
 
 MAX_UNROLLED_OPS = 700
 MAX_BUFFER_ELEMENTS = 1 << 16  # of a sum that distribution makes into an array

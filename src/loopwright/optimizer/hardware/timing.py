@@ -9,6 +9,7 @@ from functools import partial
 
 from loopwright.analysis.alias import MemoryModel
 from loopwright.analysis.forms import Forms
+from loopwright.analysis.queries import holds_loops, is_innermost
 from loopwright.dialects import affine, scf
 from loopwright.dialects.base import MemoryAccess
 from loopwright.dialects.loops import ForLoop
@@ -115,14 +116,6 @@ class Timer:
             ready |= dict.fromkeys(op.operands[1:2] if is_store else op.results, end)
             length = max(length, end + (not is_store))
         return length
-
-
-def holds_loops(op: Operation) -> bool:
-    return any(isinstance(inner, ForLoop | scf.While) for inner in op.walk())
-
-
-def is_innermost(loop: ForLoop) -> bool:
-    return not any(map(holds_loops, loop.body))
 
 
 def is_data(value: Value) -> bool:

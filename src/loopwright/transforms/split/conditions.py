@@ -11,7 +11,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from loopwright.analysis.forms import MAX_TERMS, MAX_VALUE
+from loopwright.analysis.forms import MAX_TERMS, MAX_VALUE, WRAPS
 from loopwright.dialects import affine
 from loopwright.dialects.arith.comparisons import INTEGER_RELATIONS
 from loopwright.dialects.loops import ForLoop
@@ -79,6 +79,8 @@ class Conditions:
         predicate = EXTREMA.get(name := name_of(op) or "", name)
         if predicate not in INTEGER_RELATIONS or not any(v in self._varying for v in op.operands):
             return "the condition is no comparison of an affine function of the induction variable"
+        if WRAPS in op.attributes:
+            return "what it compares may wrap round"
         if predicate not in ("eq", "ne") and predicate.startswith("s") != self.is_signed:
             return "the comparison and the loop differ in signedness"
         iv, sides = self.loop.iv, op.operands
