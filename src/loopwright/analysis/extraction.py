@@ -224,10 +224,10 @@ class _Extractor:
             self._define(op.result, Load(self.reader.access(op), address), op, scope)
 
     def _note_site(self, op: MemoryAccess, scope: _Scope, is_certain: bool) -> None:
-        subscripts = [form for form in map(self.reader.affine, op.subscripts) if form]
-        is_whole = len(subscripts) == len(op.subscripts)
-        if is_whole and self.reader.is_affine(*subscripts) and not op.mask:
-            self.sites.append(Site(op, tuple(subscripts), scope.domain, is_certain))
+        forms = map(self.reader.affine, op.subscripts)
+        subscripts = tuple(f if f and self.reader.is_affine(f) else None for f in forms)
+        if (any(subscripts) or not subscripts) and not op.mask:
+            self.sites.append(Site(op, subscripts, scope.domain, is_certain))
 
     def _address(self, op: MemoryAccess) -> tuple[Expression, ...] | None:
         if not isinstance(op, affine.Load | affine.Store | memref.Load | memref.Store):

@@ -185,10 +185,10 @@ class Names:
 
 
 class Site(NamedTuple):
-    """An access of the source whose subscripts are affine, and the iterations in which it runs."""
+    """An access of the source, and the iterations in which it runs."""
 
     op: MemoryAccess
-    subscripts: tuple[Linear, ...]
+    subscripts: tuple[Linear | None, ...]  # None where one is not affine
     domain: Domain
     is_certain: bool = True  # false under a condition on data, which may keep it from running
 

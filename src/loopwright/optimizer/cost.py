@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Set
 from enum import Enum
 from functools import lru_cache
 from math import prod
@@ -31,6 +31,7 @@ from loopwright.targets.cpu import Cpu
 from loopwright.transforms.approximate.rewrite import formula_for
 from loopwright.transforms.vectorize.lanes import MAX_STRIDE
 
+REMEMBERED = 256  # answers about leaves, which never change; all planners ask the same
 TYPICAL_EXTENT = 1000  # assumed of a loop whose bounds are known only at run time
 CALL_CYCLES = 30  # of a libm function, or of an op that we know nothing about
 FORMULA_OPS = 20  # that stand for such a function under fast math
@@ -45,7 +46,7 @@ class Walk(Enum):
     JUMPS = 2
 
 
-@lru_cache(maxsize=16)  # planners ask again for each access
+@lru_cache(maxsize=REMEMBERED)
 def walks(leaf: Leaf, depth: int) -> Mapping[Access, Walk]:
     """How each of a statement's accesses moves with the loop at `depth`."""
     erratic = indirect(leaf, depth)
@@ -55,8 +56,8 @@ def walks(leaf: Leaf, depth: int) -> Mapping[Access, Walk]:
     }
 
 
-@lru_cache(maxsize=16)
-def indirect(leaf: Leaf, depth: int) -> set[Access]:
+@lru_cache(maxsize=REMEMBERED)
+def indirect(leaf: Leaf, depth: int) -> Set[Access]:
     """The accesses with a subscript that is not affine, and may change with the loop at `depth`."""
     used, iterator = variables(leaf.statement.roots), leaf.iterator(depth)
 
@@ -87,8 +88,8 @@ def _walk(leaf: Leaf, access: Access, depth: int) -> Walk:
 
 
 def is_strided(leaf: Leaf, access: Access, depth: int) -> bool:
-    """Whether a load takes short, even steps along a row, so that shuffles can pick its lanes."""
-    if access.is_write or not access.is_exact or not access.forms or not _has_rows(access):
+    """Whether an access takes short, even steps along a row, so that shuffles can do the rest."""
+    if not access.is_exact or not access.forms or not _has_rows(access):
         return False
     *outer, last = (leaf.slope(form, depth) for form in access.forms)
     return last in range(2, MAX_STRIDE + 1) and all(slope == 0 for slope in outer)
@@ -103,6 +104,7 @@ def _has_rows(access: Access) -> bool:
     return layout is not None and layout.strides[-1] == 1
 
 
+@lru_cache(maxsize=REMEMBERED)
 def known_trips(leaf: Leaf, depth: int) -> int | None:
     """The most iterations that the loop at `depth` can have, if that is known."""
     return leaf.domain.extent(leaf.times[depth])

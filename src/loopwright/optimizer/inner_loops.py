@@ -140,7 +140,11 @@ def _vectorize(plan: Plan, loop: Loop, width: int) -> None:
 
 def _vector_width(plan: Plan, loop: Loop) -> int | None:
     group, depth = leaves(loop), plan.nest.depth(loop)
-    walks = {walk for leaf in group for walk in cost.walks(leaf, depth).values()}
+    walks = {
+        Walk.FORWARD if plan.cpu.has_masks and cost.is_strided(leaf, access, depth) else walk
+        for leaf in group
+        for access, walk in cost.walks(leaf, depth).items()
+    }
     operations = [op for leaf in group for op in cost.operations(leaf)]
     if loop.step != 1 or not walks <= {Walk.STAYS, Walk.FORWARD}:
         return None

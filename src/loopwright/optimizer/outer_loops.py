@@ -13,6 +13,7 @@ from math import prod
 from loopwright.analysis.dependence import carried_dependences
 from loopwright.analysis.nest import Leaf, Loop, leaves, loops
 from loopwright.analysis.statement import Access, Temporary
+from loopwright.targets.cpu import Cpu
 from loopwright.transforms.rewrites import unroll
 from loopwright.transforms.side_by_side import jam, vectorize
 
@@ -122,7 +123,8 @@ def _lanes_are_neighbours(plan: Plan, loop: Loop) -> bool:
     depth = plan.nest.depth(loop)
     jumping = [(leaf, a) for leaf, a in _hot_accesses(loop) if _jumps(leaf, a, depth)]
     return all(
-        cost.is_strided(leaf, access, depth) or _is_small_table(plan, leaf, access, depth)
+        (cost.is_strided(leaf, access, depth) and not access.is_write)
+        or _is_small_table(plan, leaf, access, depth)
         for leaf, access in jumping
     ) and not any(carried_dependences(plan.nest, loop))
 
@@ -187,7 +189,7 @@ def _vectorize(plan: Plan, loop: Loop) -> None:
     # Past a point, spilling registers costs less than waiting for too few chains.
     room = _whole(cpu.vector_registers // min(_live_values(deepest), MAX_VECTORS) + 1) // 2
     parent = _jammable_parent(plan, loop)
-    if parent and _is_sliding_window(loop, deepest, depth):
+    if parent and _is_sliding_window(loop, deepest, depth) and _weights_fit(deepest[0], depth, cpu):
         # Written out, the rows of a register tile are seen to load mostly the same vectors.
         with plan.attempt():
             plan.apply(jam, parent.name, cpu.vector_registers // 4)
@@ -237,6 +239,15 @@ def _is_sliding_window(loop: Loop, deepest: Sequence[Leaf], depth: int) -> bool:
             for form in access.forms
         )
     )
+
+
+def _weights_fit(leaf: Leaf, depth: int, cpu: Cpu) -> bool:
+    """Whether registers can hold what a window loads that is the same for all lanes."""
+    has_weights = any(
+        walk is Walk.STAYS and not access.is_write
+        for access, walk in cost.walks(leaf, depth).items()
+    )
+    return not has_weights or cost.instances(leaf, depth + 1) <= cpu.vector_registers // 2
 
 
 def _live_values(group: Sequence[Leaf]) -> int:

@@ -6,6 +6,7 @@ from loopwright.ir.core import Operation
 
 PREFIX = "loopwright."
 IN_BOUNDS = f"{PREFIX}in_bounds"  # on an access that needs no check when it runs
+AXES_IN_BOUNDS = f"{PREFIX}axes_in_bounds"  # the same for some of its axes, a bit for each
 SCRATCH = f"{PREFIX}scratch"  # on an allocation that need not start as zeros
 MODE = f"{PREFIX}mode."  # and a kind: on a generated loop that is yet to run side by side
 

@@ -12,13 +12,13 @@ from loopwright.analysis.forms import MAX_HARDNESS, MAX_VALUE, Forms, hardness
 from loopwright.analysis.nest import Nest, Site
 from loopwright.dialects import arith, memref
 from loopwright.dialects.memref.queries import size_of
-from loopwright.ir.attributes import UNIT
+from loopwright.ir.attributes import UNIT, IntegerAttr
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Operation, Value
 from loopwright.ir.linear import Constraint, Linear
 from loopwright.ir.types import I64, INDEX, MemRefType
 
-from .annotations import FALLBACK, IN_BOUNDS
+from .annotations import AXES_IN_BOUNDS, FALLBACK, IN_BOUNDS
 from .generation.indices import IndexWriter
 
 
@@ -41,15 +41,23 @@ def guard(nest: Nest) -> bool:
     tests += small_parameters(nest.parameters)
     branch_on(tests, nest.parameters, nest.source, list(nest.results))
     for site in possible:
-        site.op.attributes[IN_BOUNDS] = UNIT
+        _mark(site)
     return True
+
+
+def _mark(site: Site) -> None:
+    if None in site.subscripts:
+        bits = sum(1 << axis for axis, form in enumerate(site.subscripts) if form)
+        site.op.attributes[AXES_IN_BOUNDS] = IntegerAttr(bits, I64)
+    else:
+        site.op.attributes[IN_BOUNDS] = UNIT
 
 
 def mark_conditional_accesses(nest: Nest) -> None:
     """Without adding a test: mark those under a condition on data that are in range regardless."""
     for site, tests in _needs(nest, [site for site in nest.sites if not site.is_certain]).items():
         if all(test.plain_is_universe() for test in tests):
-            site.op.attributes[IN_BOUNDS] = UNIT
+            _mark(site)
 
 
 def _needs(nest: Nest, sites: Iterable[Site]) -> dict[Site, list[isl.Set]]:
@@ -99,6 +107,7 @@ class _Extents:
         return [
             Constraint(gap)
             for first, span, extent in zip(site.subscripts, spans, extents, strict=True)
+            if first
             for gap in (first, extent - first - span)
         ]
 

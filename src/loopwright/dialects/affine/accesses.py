@@ -33,7 +33,10 @@ def check_subscripts(op: Op, memref: Value, map_: AffineMap) -> MemRefType:
 class Access(InlineMapOp, MemoryAccess):
     """The operands are the value stored, if any; the memref; and the operands of the map."""
 
-    __slots__ = ()
+    __slots__ = ("_read",)
+    _read: tuple[
+        object, object, list[Linear | None]
+    ]  # a map, operands, and the subscripts of those
 
     is_vector: ClassVar[bool] = False
 
@@ -51,7 +54,10 @@ class Access(InlineMapOp, MemoryAccess):
 
     @property
     def subscripts(self) -> list[Linear | None]:
-        return apply_map(self.map, self.map_operands)
+        map_, operands = self.properties["map"], self.operands
+        if not (hasattr(self, "_read") and self._read[0] is map_ and self._read[1] is operands):
+            self._read = map_, operands, apply_map(self.map, self.map_operands)
+        return list(self._read[2])
 
     @property
     def moved_type(self) -> Type:

@@ -84,8 +84,8 @@ class Widener:
         if isinstance(op, PlainAccess):
             if self.lanes.walk(op) == "slanted":
                 return self._lane_by_lane(builder, op)
-            if not op.is_write and (stride := self._short_stride(op, mask)):
-                return [self._strided(builder, op, stride, self.counts[mask])]
+            if stride := self._short_stride(op, mask):
+                return self._strided(builder, op, stride, self.counts[mask])
             access = self._access(builder, op, mask)
             access.attributes = dict(op.attributes)
             return builder.add(access).results
@@ -199,20 +199,36 @@ class Widener:
         stride = self.lanes.stride(op.subscripts[-1]) or 0
         return stride if (0 if mask else -MAX_STRIDE) <= stride <= MAX_STRIDE else None
 
-    def _strided(self, builder: Builder, op: PlainAccess, stride: int, count: Linear) -> Value:
-        """Load the row between the outermost lanes' elements, and pick the lanes out."""
-        picks = range(0, self.width * abs(stride), abs(stride))[:: 1 if stride > 0 else -1]
+    def _strided(
+        self, builder: Builder, op: PlainAccess, stride: int, count: Linear
+    ) -> Sequence[Value]:
+        """Move the row between the outermost lanes' elements, with the lanes spread out over it."""
+        gap, length = abs(stride), self.width * abs(stride)
+        places = range(0, length, gap)[:: 1 if stride > 0 else -1]
         *row, first = map(self._at_first_lane, op.subscripts)
-        start = [as_value(builder, form) for form in (*row, first - picks[0])]
-        shape, length = (
-            (self.width * abs(stride),),
-            as_value(builder, (count - 1) * abs(stride) + 1),
-        )
-        mask = builder.add(vector.CreateMask.build(VectorType(shape, I1), [length])).result
-        zeros = arith.constant(builder, 0, VectorType(shape, op.result.type))
+        start = [as_value(builder, form) for form in (*row, first - places[0])]
+
+        def below(type_: VectorType, end: Linear) -> Value:
+            return builder.add(vector.CreateMask.build(type_, [as_value(builder, end)])).result
+
+        def shuffle(first: Value, second: Value, picks: Sequence[int]) -> Value:
+            return builder.add(vector.Shuffle.build(first, second, picks)).result
+
+        if op.is_write:
+            picks = [places.index(at) if at in places else self.width for at in range(length)]
+            (stored,), off = (
+                self._vectors(builder, [op.stored]),
+                arith.constant(builder, 0, self.vector_of(I1)),
+            )
+            mask = shuffle(below(self.vector_of(I1), count), off, picks)
+            store = vector.MaskedStore.build(shuffle(stored, stored, picks), op.memref, start, mask)
+            builder.add(store).attributes = dict(op.attributes)
+            return ()
+        mask = below(VectorType((length,), I1), (count - 1) * gap + 1)
+        zeros = arith.constant(builder, 0, VectorType((length,), op.result.type))
         load = builder.add(vector.MaskedLoad.build(op.memref, start, mask, zeros))
         load.attributes = dict(op.attributes)
-        return builder.add(vector.Shuffle.build(load.result, load.result, picks)).result
+        return [shuffle(load.result, load.result, places)]
 
     def _scattered(
         self, builder: Builder, op: PlainAccess, stored: Value | None, mask: Value | None

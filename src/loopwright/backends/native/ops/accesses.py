@@ -10,8 +10,9 @@ import numpy as np
 from loopwright.backends import calling
 from loopwright.dialects import memref, vector
 from loopwright.dialects.base import MemoryAccess
+from loopwright.ir.attributes import IntegerAttr
 from loopwright.ir.core import Operation
-from loopwright.transforms.annotations import IN_BOUNDS
+from loopwright.transforms.annotations import AXES_IN_BOUNDS, IN_BOUNDS
 
 from ..indices import Indices
 from ..translator import Rule, Translator
@@ -71,8 +72,11 @@ def _subscripts(code: Translator, op: Any) -> list[Index]:
 def check_inside(
     code: Translator, op: Operation, array: Descriptor, subscripts: Sequence[Index]
 ) -> None:
-    pairs = zip(subscripts, array.sizes, strict=True)
-    is_inside = code.all(code.indices.holds(index, "ult", size) for index, size in pairs)
+    proved = op.attributes.get(AXES_IN_BOUNDS)
+    bits = proved.value if isinstance(proved, IntegerAttr) else 0
+    pairs = enumerate(zip(subscripts, array.sizes, strict=True))
+    doubtful = (pair for axis, pair in pairs if not bits >> axis & 1)
+    is_inside = code.all(code.indices.holds(index, "ult", size) for index, size in doubtful)
     code.check(is_inside, op, calling.out_of_range, subscripts, array.sizes)
 
 
