@@ -39,9 +39,10 @@ def test_lanes_run_along_rows_down_columns_and_backwards(source, op, range_):
     assert "vector<4xf64>" in text
 
 
-def test_a_strided_store_is_a_scatter():
-    text = nest("%A[0, %j]", "%B[0, %j * 2]", "0 to 11")
-    assert "vector.scatter" in vectorized(text).keeps_arrays().text
+@pytest.mark.parametrize(("stride", "op"), [(2, "vector.maskedstore"), (5, "vector.scatter")])
+def test_a_strided_store_is_masked_or_scattered(stride, op):
+    text = nest("%A[0, %j]", f"%B[0, %j * {stride}]", f"0 to {22 // stride + 1}")
+    assert op in vectorized(text).keeps_arrays().text
 
 
 def test_the_loop_with_neighbouring_lanes_wins_unless_an_axis_is_named():

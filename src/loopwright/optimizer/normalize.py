@@ -15,6 +15,7 @@ from loopwright.ir.core import Operation, Value
 from loopwright.transforms.expand import check_expand, expand
 from loopwright.transforms.hoist import hoist_invariants
 from loopwright.transforms.min_max import recognize_min_max
+from loopwright.transforms.narrow_floats import narrow_floats
 from loopwright.transforms.reduction_steps import normalize_reduction_steps
 from loopwright.transforms.reindex import reindex
 from loopwright.transforms.variables import promote_variables
@@ -32,6 +33,7 @@ def normalize(function: Operation, memory: MemoryModel) -> None:
     widen_indices(function, memory)
     hoist_invariants(function)
     recognize_min_max(function)
+    narrow_floats(function)
     normalize_reduction_steps(function)
 
 

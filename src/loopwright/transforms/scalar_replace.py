@@ -13,6 +13,7 @@ from loopwright.dialects.control import Conditional
 from loopwright.dialects.loops import ForLoop
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Block, Operation, Value
+from loopwright.ir.types import INDEX
 
 from .hoist import MAX_ACCESSES, are_invariant
 from .nonempty import run_only_if_not_empty
@@ -179,8 +180,14 @@ def _safe_outside(loop: ForLoop, users: Users, elements: Elements) -> list[list[
     for element, ops in users.items():
         is_variable = not element.coordinates and is_allocation(element.buffer)
         (safe if is_variable or element in nearby else unsafe).append(ops)
-    pays = any(map(_writes, unsafe))
+    pays = any(_writes(ops) or _is_subscript(ops[0]) for ops in unsafe)
     return safe + unsafe if pays and run_only_if_not_empty(loop, elements.facts) else safe
+
+
+def _is_subscript(load: Operation) -> bool:
+    """Then the check of the access that it leads to can leave the loop as well."""
+    users = (user for result in load.results for user in result.users)
+    return any(result.type == INDEX for user in users for result in user.results)
 
 
 def _neighbours(op: Operation) -> Iterator[Operation]:
