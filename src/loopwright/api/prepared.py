@@ -96,6 +96,7 @@ class Prepared:
         module = _module_of(self.source).clone()
         if self.recipe.is_from_python:
             from loopwright.analysis.alias import memory_models
+            from loopwright.transforms.delinearize import delinearize
             from loopwright.transforms.unwrap import unwrap_subscripts
             from loopwright.transforms.widen_indices import widen_indices
 
@@ -104,6 +105,7 @@ class Prepared:
                 if self.recipe.optimize:  # it moves loads, so arguments must not overlap
                     for function, memory in memory_models(module, False).items():
                         widen_indices(function, memory)
+                        delinearize(function)
                 unwrap_subscripts(module)
         return module
 

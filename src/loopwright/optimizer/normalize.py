@@ -12,6 +12,7 @@ from loopwright.analysis.statement import Store
 from loopwright.dialects.base import MemoryAccess
 from loopwright.dialects.loops import ForLoop
 from loopwright.ir.core import Operation, Value
+from loopwright.transforms.delinearize import delinearize
 from loopwright.transforms.expand import check_expand, expand
 from loopwright.transforms.hoist import hoist_invariants
 from loopwright.transforms.min_max import recognize_min_max
@@ -31,6 +32,7 @@ def normalize(function: Operation, memory: MemoryModel) -> None:
     hoist_invariants(function)
     promote_variables(function, memory)
     widen_indices(function, memory)
+    delinearize(function)
     hoist_invariants(function)
     recognize_min_max(function)
     narrow_floats(function)

@@ -28,7 +28,7 @@ from loopwright.ir.linear import Linear
 from loopwright.ir.types import I32, I64, INDEX
 
 from .annotations import planned_ops
-from .generation.indices import as_value
+from .generation.indices import as_index
 from .hoist import are_invariant, hoist_from_loop
 from .scalar_replace import forward_stores
 from .versioning import Assumptions, affine_nest
@@ -131,7 +131,7 @@ def _version(nest: Operation, uses: list[_Use]) -> None:
     facts.branch("narrow")
     for op, forms in fitting:
         builder = Builder.before(op)
-        operands = [_as_index(builder, form) for form in forms]
+        operands = [as_index(builder, form) for form in forms]
         if isinstance(op, arith.CmpI):
             op.replace(builder.add(arith.CmpI.build(op.predicate, *operands)).results)
         elif op.result.type == INDEX:
@@ -144,9 +144,3 @@ def _margins(use: _Use) -> Iterator[Linear]:
     for form, operand in zip(use.forms, use.op.operands, strict=True):
         if form != Linear.of(operand):
             yield from (form + LIMIT, -form + (LIMIT - 1))
-
-
-def _as_index(builder: Builder, form: Linear) -> Value:
-    narrow = (value for value in form.values() if value.type != INDEX)
-    casts = {value: Linear.of(arith.cast(builder, "index_cast", value, INDEX)) for value in narrow}
-    return as_value(builder, form.substitute(casts))

@@ -181,6 +181,15 @@ class Window(View):
     strides = MixedIndices()
     result_kind = STRIDED
 
+    @classmethod
+    def of_type(cls, type_: MemRefType, source: Value, *lists: Sequence[int | Value]) -> Self:
+        """`lists` are the offsets, the sizes and the strides."""
+        constants, values = zip(*map(split_mixed, lists), strict=True)
+        keys = [group.key for group in cls.shape.mixed]
+        return cls.assemble(
+            source, *values, result=type_, **dict(zip(keys, constants, strict=True))
+        )
+
     def require_lengths(self, offsets: int, rank: int) -> None:
         lists = [("offsets", self.offsets, offsets), ("sizes", self.sizes, rank)]
         for what, items, count in [*lists, ("strides", self.strides, rank)]:
@@ -210,11 +219,7 @@ class SubView(Window):
             strides_of(source), static_extents(offsets), static_extents(strides)
         )
         type_ = replace(type_of(source), shape=static_extents(sizes), layout=layout)
-        constants, values = zip(*map(split_mixed, (offsets, sizes, strides)), strict=True)
-        keys = [group.key for group in cls.shape.mixed]
-        return cls.assemble(
-            source, *values, result=type_, **dict(zip(keys, constants, strict=True))
-        )
+        return cls.of_type(type_, source, offsets, sizes, strides)
 
     @property
     def kept_axes(self) -> list[int]:

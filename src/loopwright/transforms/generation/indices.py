@@ -43,6 +43,13 @@ def as_value(builder: Builder, form: Linear) -> Value:
     return builder.add(affine.Apply.build(form)).result
 
 
+def as_index(builder: Builder, form: Linear) -> Value:
+    """Of a form that may hold integers of other types."""
+    narrow = (value for value in form.values() if value.type != INDEX)
+    casts = {value: Linear.of(arith.cast(builder, "index_cast", value, INDEX)) for value in narrow}
+    return as_value(builder, form.substitute(casts))
+
+
 class IndexWriter:
     def __init__(
         self, parameters: Parameters, builder: Builder, others: Iterable[Value] = ()
