@@ -65,7 +65,7 @@ def _split_access(op: Access, forms: Forms) -> _Split | None:
     wrap = index.op and as_wrap(index.op)  # it does not wrap if it lies in the view
     counters = {loop.iv for loop in op.ancestors() if isinstance(loop, ForLoop)}
     rest, inner, extents = (
-        forms.of(wrap.subscript if wrap else index),
+        forms.of(wrap.written if wrap else index),
         list[Linear](),
         list[Linear](),
     )
@@ -83,14 +83,13 @@ def _products(
     """Each term that multiplies what changes with the loops by what does not, with those two."""
 
     def changes(factor: Linear) -> bool:
-        return any(
-            v in counters or any(_products(Linear.of(v), counters, forms)) for v in factor.values()
-        )
+        nested = (any(_products(Linear.of(value), counters, forms)) for value in factor.values())
+        return not counters.isdisjoint(factor.values()) or any(nested)
 
     for term, scale in form.terms.items():
         if isinstance(term, Value) and scale == 1 and term.op and term.op.name == "arith.muli":
             first, second = map(forms.of, term.op.operands)
-            if term.type == INDEX and term.op.block and changes(first) != changes(second):
+            if term.type == INDEX and changes(first) != changes(second):
                 yield (term, first, second) if changes(first) else (term, second, first)
 
 
