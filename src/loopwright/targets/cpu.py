@@ -18,6 +18,7 @@ class Cpu:
     vector_registers: int = 16
     l1: int = 32 * KIB
     l2: int = 512 * KIB
+    has_masks: bool = False  # whether masked stores cost no more than plain ones
     # These vary little between recent cores, and no system reports them.
     operations_per_cycle: int = 3
     loads_per_cycle: int = 2
@@ -36,7 +37,7 @@ def host_cpu() -> Cpu:
     else:
         vector_bytes, registers = 16, 16 if features.get("sse2") else 32  # SSE, or else NEON
     l1, l2 = _cache_sizes()
-    return Cpu(vector_bytes, registers, l1 or Cpu.l1, l2 or Cpu.l2)
+    return Cpu(vector_bytes, registers, l1 or Cpu.l1, l2 or Cpu.l2, bool(features.get("avx512bw")))
 
 
 def _cache_sizes() -> tuple[int | None, int | None]:
