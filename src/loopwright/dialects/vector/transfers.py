@@ -32,7 +32,7 @@ SHAPED = TypeKind(
 
 
 class Line(NamedTuple):
-    """Elements from `indices` on along one axis. Unless there is a mask, all are in range."""
+    """Elements from `indices` on along one axis. All that no mask turns off must be in range."""
 
     memref: Value
     indices: Sequence[Value]
@@ -43,7 +43,8 @@ class Line(NamedTuple):
     def properties(self) -> Properties:
         return {
             "permutation_map": AffineMap(len(self.indices), 0, (AffineDim(self.axis),)),
-            "in_bounds": ArrayAttr((IntegerAttr(int(not self.mask), I1),)),
+            # Else a lane that is on and out of range would be dropped, where it is an error.
+            "in_bounds": ArrayAttr((IntegerAttr(1, I1),)),
         }
 
 

@@ -20,6 +20,7 @@ from loopwright.ir.builder import Builder
 from loopwright.ir.core import Operation, Value
 from loopwright.ir.types import ScalarType, VectorType
 
+from ..annotations import IN_BOUNDS
 from ..canonicalize import canonicalize
 from ..refusal import ScheduleError
 from ..scalar_replace import forward_stores
@@ -65,13 +66,15 @@ def find_blocks(lanes: Lanes, width: int, memory: MemoryModel) -> dict[Operation
         for op in _columns(lanes, ops):
             *outer, last = op.subscripts
             assert last
-            row = op.memref, op.is_write, *outer, last - last.constant
+            is_proved = IN_BOUNDS in op.attributes  # a block is checked as a whole, or not at all
+            row = op.memref, op.is_write, is_proved, *outer, last - last.constant
             rows.setdefault(row, {}).setdefault(last.constant, op)
         touches = [elements.touches(op) for op in ops] if rows else []
         for columns in rows.values():
             for block in _blocks(columns, width, ops):
                 if _may_join(block, ops, touches, elements):
                     found |= dict.fromkeys(block.members, block)
+                    _join(block, ops, touches)
     return found
 
 
@@ -91,7 +94,8 @@ def _walks_row(op: Access, loop: affine.For) -> bool:
 def _depth(op: Access, width: int) -> int:
     """Zero if the lanes cannot be transposed."""
     assert isinstance(op.moved_type, ScalarType)
-    return min(ROW_BITS // op.moved_type.width, width) * (width.bit_count() == 1 and width > 1)
+    is_halvable = width > 1 and width.bit_count() == 1
+    return min(ROW_BITS // op.moved_type.width, width) if is_halvable else 0
 
 
 def _blocks(columns: dict[int, Access], width: int, ops: list[Operation]) -> Iterator[Columns]:
@@ -119,6 +123,15 @@ def _may_join(
         if elements.conflict(elements.touches(member)[0], passed):
             return False
     return True
+
+
+def _join(block: Columns, ops: list[Operation], touches: list[list[Touch]]) -> None:
+    """Note where the members now happen, since two blocks may move towards each other."""
+    places = [ops.index(member) for member in block.members]
+    joined = [touch for place in places for touch in touches[place]]
+    for place in places:
+        touches[place] = []
+    touches[ops.index(block.leader)] = joined
 
 
 def rows_to_columns(builder: Builder, rows: Sequence[Value], depth: int) -> list[Value]:
