@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import ClassVar, Self
 
-from loopwright.ir.builder import Builder
 from loopwright.ir.core import Block, Region, Value
 from loopwright.ir.types import Type
 from loopwright.syntax.parser import Argument, Parser
@@ -37,7 +36,7 @@ class Terminator(PureOp):
         return printer.attributes(self) + printer.typed_values(self.operands)
 
     def verify(self) -> None:
-        if self.parent is None or self.parent.name not in self.parents:
+        if (parent := self.parent) is None or parent.name not in self.parents:
             names = ", ".join(f"'{name}'" for name in self.parents)
             raise self.error(f"expects parent op {'to be one of ' * (',' in names)}{names}")
 
@@ -55,7 +54,8 @@ def parse_body(
         region.append(Block())
     block = region.blocks[-1]
     if not (block.last and block.last.is_terminator):
-        Builder(block, location=parser.location(parser.previous_end - 1)).add(terminator.build())
+        block.insert(implied := terminator.build())
+        implied.location = parser.location(parser.previous_end - 1)
     return region
 
 

@@ -170,7 +170,7 @@ def _check_implied_types(op: Declared, parts: Mapping[str, Sequence[Value]]) -> 
     types = {name: values[0].type for name, values in parts.items() if values}
     for name, wanted in op.implied_types(types, op.properties).items():
         for value in parts[name]:
-            if value.type != wanted:
+            if value.type is not wanted and value.type != wanted:
                 need = f"have type '{type_text(wanted)}'" if wanted else "be absent"
                 raise op.error(f"{name} must {need}, but has type '{type_text(value.type)}'")
 

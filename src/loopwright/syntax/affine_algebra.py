@@ -58,11 +58,10 @@ def _fold(operator: Operator, left: int, right: int) -> AffineConstant | None:
 
 
 def _belongs_after(left: AffineExpr, right: AffineExpr) -> bool:
-    match left, right:
-        case AffineConstant(), _:
-            return True
-        case (AffineDim(a), AffineDim(b)) | (AffineSymbol(a), AffineSymbol(b)):
-            return a > b
+    if isinstance(left, AffineConstant) or isinstance(right, AffineConstant):
+        return isinstance(left, AffineConstant)
+    if isinstance(left, AffineDim | AffineSymbol) and isinstance(right, type(left)):
+        return left.position > right.position
     return not is_symbolic(right) and is_symbolic(left)
 
 
@@ -85,8 +84,8 @@ def _regroup(operator: Operator, left: AffineExpr, right: AffineExpr) -> AffineE
 
 
 def _sum(left: AffineExpr, right: AffineExpr) -> AffineExpr | None:
-    if isinstance(right, AffineConstant) and right.value == 0:
-        return left
+    if isinstance(right, AffineConstant):
+        return _regroup("+", left, right) if right.value else left
     first, first_scale = _constant_part("*", left) or (left, 1)
     second, scale = _constant_part("*", right) or (right, 1)
     if first == second and (total := _fold("+", first_scale, scale)):
@@ -135,15 +134,15 @@ def _quotient(operator: Operator, left: AffineExpr, right: AffineConstant) -> Af
 
 def _remainder(left: AffineExpr, right: AffineConstant) -> AffineExpr | None:
     modulus = right.value
-    match left:
-        case _ if _known_divisor(left) % modulus == 0:
-            return AffineConstant(0)
-        case AffineBinary("+", a, b) if _known_divisor(a) % modulus == 0:
-            return combine("mod", b, right)
-        case AffineBinary("+", a, b) if _known_divisor(b) % modulus == 0:
-            return combine("mod", a, right)
-        case AffineBinary("mod", a, AffineConstant(inner)) if inner > 0 and inner % modulus == 0:
-            return combine("mod", a, right)
+    if _known_divisor(left) % modulus == 0:
+        return AffineConstant(0)
+    if isinstance(left, AffineBinary) and left.operator == "+":
+        for multiple, rest in (left.left, left.right), (left.right, left.left):
+            if _known_divisor(multiple) % modulus == 0:
+                return combine("mod", rest, right)
+    inner = _constant_part("mod", left)
+    if inner and inner[1] > 0 and inner[1] % modulus == 0:
+        return combine("mod", inner[0], right)
     return None
 
 

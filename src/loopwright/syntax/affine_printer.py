@@ -60,9 +60,9 @@ def _text(expr: AffineExpr, dims: Sequence[str], symbols: Sequence[str]) -> str:
 
 def _signed_term(term: AffineExpr, dims: Sequence[str], symbols: Sequence[str]) -> str:
     """`+ term`, or `- x` for a term that is the negative of x."""
+    if isinstance(term, AffineConstant):
+        return f"- {-term.value}" if INT64.start < term.value < 0 else f"+ {term.value}"
     match term:
-        case AffineConstant(value) if INT64.start < value < 0:
-            return f"- {-value}"
         case AffineBinary("*", factor, AffineConstant(scale)) if INT64.start < scale < 0:
             text = _text(factor, dims, symbols)
             if scale < -1:

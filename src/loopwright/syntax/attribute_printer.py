@@ -134,11 +134,11 @@ class AttributePrinter:
 
     def _new_attribute(self, attribute: Attribute) -> str:
         match attribute:
+            case AffineMap():
+                return self._alias("map", f"affine_map<{map_text(attribute)}>")
             case IntegerAttr(_, type_) | FloatAttr(_, type_):
                 text = number_text(attribute)
                 return text if type_ == I1 else f"{text} : {self.type(type_)}"
-            case AffineMap():
-                return self._alias("map", f"affine_map<{map_text(attribute)}>")
             case IntegerSet():
                 return self._alias("set", f"affine_set<{set_text(attribute)}>")
             case StringAttr(value):

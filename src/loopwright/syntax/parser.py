@@ -45,6 +45,7 @@ class Parser(AttributeParser):
         self._blocks = BlockNames(self)
         self._default_dialect = "builtin"
         self._groups: Sequence[tuple[Name, int]] = ()  # the results named ahead of this op
+        self._classes: dict[tuple[str, str], tuple[str, type[CustomOp]]] = {}  # by dialect and word
         # The ops met so far that are named in full and set no default dialect: nearly all.
         self._plain_classes: dict[str, type[CustomOp]] = {}
 
@@ -130,7 +131,8 @@ class Parser(AttributeParser):
     def argument(self) -> Argument:
         """`%name: type`."""
         name = self.operand()
-        return name, self.colon_type()
+        self.expect(":")
+        return name, self.type()
 
     def assignments(self) -> tuple[list[Name], list[Name]]:
         """`(%a = %x, %b = %y)`: the names that a region binds, and their first values."""
@@ -152,10 +154,10 @@ class Parser(AttributeParser):
         if arguments and self.token[:1] == "^":
             raise self.error("the entry block takes no label, for the op names its arguments")
         if arguments or self.token[:1] not in ("}", "^"):
-            region.append(Block())
-            for argument in arguments:
-                self._bind_argument(region.blocks[0], argument)
-            self._block_body(region.blocks[0])
+            region.append(entry := Block())
+            for name, type_ in arguments:
+                self._values.define(name, entry.add_argument(type_))
+            self._block_body(entry)
         while not self.accept("}"):
             region.append(self._block_header())
             self._block_body(region.blocks[-1])
@@ -183,12 +185,9 @@ class Parser(AttributeParser):
         return block
 
     def _block_argument(self, block: Block) -> None:
-        self._bind_argument(block, self.argument())
-        self.skip_location()
-
-    def _bind_argument(self, block: Block, argument: Argument) -> None:
-        name, type_ = argument
+        name, type_ = self.argument()
         self._values.define(name, block.add_argument(type_))
+        self.skip_location()
 
     def _block_body(self, block: Block) -> None:
         while self.token != "}" and self.token[:1] != "^":
@@ -213,7 +212,7 @@ class Parser(AttributeParser):
         groups: Sequence[tuple[Name, int]] = ()
         if self.token[:1] == "%":
             first = self.operand()
-            groups = [(first, 1)] if self.accept("=") else self._result_groups(first)
+            groups = ((first, 1),) if self.accept("=") else self._result_groups(first)
         self._groups = groups
         location = _new_tuple(Location, (self.source, self._match.start(1)))
         if cls := self._plain_classes.get(self.token):
@@ -264,7 +263,10 @@ class Parser(AttributeParser):
         return dialect.ops.get(name) if dialect else None
 
     def _custom_op(self) -> Operation:
-        name, cls = self._look_up_custom_op()
+        key = self._default_dialect, self.token
+        if key not in self._classes:
+            self._classes[key] = self._look_up_custom_op()
+        name, cls = self._classes[key]
         if self.advance() == name and not cls.default_dialect:
             self._plain_classes[name] = cls
         outer = self._default_dialect

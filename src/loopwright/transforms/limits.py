@@ -15,7 +15,7 @@ from .refusal import Refusal, ScheduleError
 
 MAX_OPS = 2000
 MAX_DEPTH = 12
-MAX_ISL_OPERATIONS = 10_000_000  # twenty times what a textbook kernel takes to optimize
+MAX_ISL_OPERATIONS = 10_000_000  # about four times what LU factorization takes to optimize
 TOO_SLOW = "analysing the loop takes too long"
 
 

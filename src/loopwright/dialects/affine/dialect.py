@@ -110,7 +110,9 @@ def _validity_to_verify(op: Operation, memo: Memo) -> Validity | None:
         if not isinstance(outer, Op):
             return None
         if outer.is_affine_scope:
-            validity: Validity = memo.setdefault((Validity, outer), Validity(outer, trusting=True))
+            if (Validity, outer) not in memo:
+                memo[Validity, outer] = Validity(outer, trusting=True)
+            validity: Validity = memo[Validity, outer]
             return validity
     return None
 

@@ -75,7 +75,7 @@ class Validity:
         return op.operands if op and op.name in _INDEX_ARITHMETIC else None
 
     def _is_top_level(self, value: Value) -> bool:
-        if value.block and _is_scope(value.block.parent):
+        if (block := value.block) and _is_scope(block.parent):
             return True
         scope = self._scope
         return scope is not None and not scope.is_isolated and not scope.defines(value)
