@@ -60,10 +60,13 @@ probe:
   br i1 %is_little, label %alone, label %share
 alone:
   call void %task(ptr %context, i64 1, i64 %count)
-  ret void
+  br label %finish
 share:
   %first = phi i64 [ 0, %start ], [ 1, %probe ]
   call void @lw.share(ptr %task, ptr %context, i64 %first, i64 %count, i64 %threads)
+  br label %finish
+finish:
+  ; Timed even when it ran alone: the first iteration, such as an empty row, may mislead.
   %end_time = call i64 @lw.nanoseconds()
   %taken = sub i64 %end_time, %start_time
   %is_short = icmp ult i64 %taken, 30000  ; waking the workers is part of it
