@@ -210,6 +210,30 @@ def test_kinds_of_multiplier_share_the_budget():
         designed(TWO_KINDS, 1)
 
 
+def test_multipliers_of_latency_0_get_a_register_only_to_keep_the_budget():
+    library = "[operators.mulf]\nlatency = 0"
+    tight = Simulated(product(4, 4, 4), library=library, optimize=True, multipliers=2)
+    assert multipliers_of(tight.cost) <= 2
+    assert "a latency of 1" in tight.hardware.remarks[-1].message
+    assert tight().error is None
+    ample = Simulated(product(1, 1, 1), library=library, optimize=True, multipliers=2)
+    assert ample.hardware.fpga.library.circuits["mulf"].latency == 0
+
+
+def test_tiles_of_an_unknown_extent_take_no_divider():
+    text = """func.func @f(%A: memref<8x8xf32>, %B: memref<8x8xf32>, %n: index, %m: index) {
+      affine.for %i = 0 to %n {
+        affine.for %j = 0 to %m {
+          %x = affine.load %A[%i, %j] : memref<8x8xf32>
+          %y = arith.mulf %x, %x : f32
+          affine.store %y, %B[%i, %j] : memref<8x8xf32>
+        }
+      }
+      return
+    }"""
+    assert cost(text, 2).operators == {"mulf f32": 2}
+
+
 def test_a_lower_limit_of_the_library_holds():
     assert multipliers_of(cost(product(8, 8, 8), 16, "[operators.mulf]\nlimit = 2")) == 2
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -17,7 +18,7 @@ from loopwright.backends.verilog.synthesis import Synthesis, synthesize
 from loopwright.dialects import builtin, func
 from loopwright.ir.core import Value
 from loopwright.ir.diagnostics import Diagnostic
-from loopwright.targets.fpga import DEFAULT_MULTIPLIERS, Fpga
+from loopwright.targets.fpga import DEFAULT_MULTIPLIERS, MULTIPLIES, Fpga
 from loopwright.targets.operators import read_library
 from loopwright.transforms.approximate.rewrite import approximate_functions
 from loopwright.transforms.canonicalize import canonicalize
@@ -58,15 +59,23 @@ class Hardware:
         with COMPILING:
             self.sizes = complete_sizes(module, function, given)
             self._numbers = {p.index: n for p in given if isinstance(n := self.sizes.get(p), int)}
-            copies: dict[Value, Value] = {}
-            entry = calling.find_entry(module.clone(copies), f"@{function.symbol}")
-            specialize(entry, {copies[parameter]: size for parameter, size in self.sizes.items()})
-            if fast_math:
-                allow_fast_math(entry)
-            if approximate_functions(entry):  # as far as flags allow; they have no other circuit
-                canonicalize(entry)
-            self.remarks = _optimize(entry, fpga) if optimize else []
-            self.design = Design(entry, within_budget(fpga.library, entry))
+            self._build(module, optimize, fast_math)
+            if optimize and (shareable := _made_shareable(fpga, self.design)):
+                self.fpga = shareable
+                self._build(module, optimize, fast_math)
+                message = "gave multipliers a latency of 1, to share them and keep to the budget"
+                self.remarks.append(Diagnostic("remark", message, function.location))
+
+    def _build(self, module: builtin.Module, optimize: bool, fast_math: bool) -> None:
+        copies: dict[Value, Value] = {}
+        entry = calling.find_entry(module.clone(copies), f"@{self.function.symbol}")
+        specialize(entry, {copies[parameter]: size for parameter, size in self.sizes.items()})
+        if fast_math:
+            allow_fast_math(entry)
+        if approximate_functions(entry):  # as far as flags allow; they have no other circuit
+            canonicalize(entry)
+        self.remarks = _optimize(entry, self.fpga) if optimize else []
+        self.design = Design(entry, within_budget(self.fpga.library, entry))
 
     @property
     def verilog(self) -> str:
@@ -115,6 +124,17 @@ class Hardware:
 
 def target(multipliers: int | None = None, library: str | None = None) -> Fpga:
     return Fpga(multipliers or DEFAULT_MULTIPLIERS, read_library(library))
+
+
+def _made_shareable(fpga: Fpga, design: Design) -> Fpga | None:
+    """Units of latency 0 are never shared. If that breaks the budget, they get a register."""
+    circuits = fpga.library.circuits
+    products = [n for kind, n in design.operators.items() if kind.split()[0] in MULTIPLIES]
+    instant = [mnemonic for mnemonic in MULTIPLIES if circuits[mnemonic].latency == 0]
+    if sum(products) <= fpga.multipliers or not instant:
+        return None
+    registered = {mnemonic: circuits[mnemonic]._replace(latency=1) for mnemonic in instant}
+    return replace(fpga, library=replace(fpga.library, circuits={**circuits, **registered}))
 
 
 def _optimize(function: func.Func, fpga: Fpga) -> list[Diagnostic]:

@@ -178,13 +178,17 @@ def _seen_by(kernel: Kernel, memory: Value, tile: Tile) -> Tile:
 
 
 def _factors(axis: Axis) -> list[int]:
-    """Powers of two suit banks, and other divisors leave no ragged edge."""
+    """Powers of two suit banks, and other divisors leave no ragged edge.
+
+    An extent that is not known would take a divider to be cut into any but powers of two.
+    """
     if axis.is_ragged:
         return [1]
     extent = axis.extent or round(axis.trips)
-    shares = {-(-extent // parts) for parts in (1, 2, 3)} if axis.extent else set()
+    shares = {-(-extent // parts) for parts in (1, 2, 3)}
     return [
         n
         for n in range(1, min(extent, MAX_SIZE) + 1)
-        if n.bit_count() == 1 or n in shares or (axis.extent and extent % n == 0) or n in (3, 6, 12)
+        if n.bit_count() == 1
+        or (axis.extent and (n in shares or extent % n == 0 or n in (3, 6, 12)))
     ] or [1]
