@@ -4,6 +4,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+import numpy as np
 from agreement import assert_same_bits, outcome
 from oracles import tool
 
@@ -51,3 +52,7 @@ class Simulated:
                 assert_same_bits(*pair)
             assert run.predicted in (None, run.cycles)
         return run
+
+
+def integers(*shape):
+    return np.random.default_rng(0).integers(1, 100, shape, dtype=np.int32)
