@@ -11,7 +11,7 @@ from .generate import generate
 from .program import Program
 
 CPUS = {
-    "AVX-512": Cpu(64, 32, 48 * KIB, 1024 * KIB),
+    "AVX-512": Cpu(64, 32, 48 * KIB, 1024 * KIB, has_masks=True),
     "AVX2": Cpu(),
     "NEON": Cpu(16, 32),
     "toy caches": Cpu(16, 16, l1=KIB, l2=4 * KIB),
