@@ -1,5 +1,7 @@
 """The rewrites that prepare a function or a nest for planning, each on its own."""
 
+import re
+
 import numpy as np
 import pytest
 from agreement import Both
@@ -15,6 +17,7 @@ from loopwright.transforms.legalize import legalize
 from loopwright.transforms.precompute import precompute
 from loopwright.transforms.refusal import ScheduleError
 from loopwright.transforms.reindex import reindex
+from loopwright.transforms.scalar_replace import replace_scalars
 from loopwright.transforms.variables import promote_variables
 from loopwright.transforms.widen_indices import widen_indices
 
@@ -213,3 +216,47 @@ def test_threads_share_ragged_rows_only_if_each_has_its_own(row, is_shared):
     both = Both(function(ragged(row)), optimize=True, threads=2)
     for sizes in SIZES:
         assert isinstance(both(*arguments(*sizes))[0], np.ndarray)
+
+
+# Single precision
+
+
+@pytest.mark.parametrize("name", ["addf", "subf", "mulf", "divf"])
+def test_arithmetic_that_is_rounded_back_to_single_precision_is_done_there(name):
+    text = f"""func.func @f(%x: memref<64xf32>, %y: memref<64xf32>) {{
+      affine.for %i = 0 to 64 {{
+        %a = affine.load %x[%i] : memref<64xf32>
+        %b = affine.load %y[%i] : memref<64xf32>
+        %wide_a = arith.extf %a : f32 to f64
+        %wide_b = arith.extf %b : f32 to f64
+        %wide = arith.{name} %wide_a, %wide_b fastmath<ninf> : f64
+        %c = arith.truncf %wide : f64 to f32
+        affine.store %c, %x[%i] : memref<64xf32>
+      }}
+      return
+    }}"""
+    both = Both(text, optimize=True)
+    # Without `ninf`, as the narrow result may overflow.
+    assert re.search(rf"arith.{name} %\w+, %\w+ : f32", both.native.mlir)
+    draw = np.random.default_rng(0)
+    both(*(draw.uniform(1, 2, (2, 64)) * 2.0 ** draw.integers(-149, 127, 64)).astype(np.float32))
+
+
+# Scalar replacement
+
+
+def test_a_thread_whose_loop_is_empty_does_not_write_back_a_shared_variable():
+    body = """%total = memref.alloca() : memref<f64>
+    affine.parallel (%i) = (0) to (8) {
+      affine.for %k = affine_map<(i) -> (i * 24)>(%i) to 24 {
+        %old = affine.load %total[] : memref<f64>
+        %v = affine.load %x[%k] : !R
+        %new = arith.addf %old, %v : f64
+        affine.store %new, %total[] : memref<f64>
+      }
+    }
+    %result = affine.load %total[] : memref<f64>
+    affine.store %result, %y[0] : !R"""
+    module = parse(rewritten(body, replace_scalars))
+    (parallel,) = (op for op in module.walk() if op.name == "affine.parallel")
+    assert "affine.store" not in [op.name for op in parallel.body]

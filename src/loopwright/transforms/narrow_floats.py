@@ -24,6 +24,8 @@ def narrow_floats(root: Operation) -> None:
         operands = [narrow for narrow in map(_widened_from, wide.operands) if narrow]
         if wide.result.type == F64 and len(operands) == len(wide.operands):
             narrow = type(wide)(wide.name, operands, [F32], dict(wide.properties))
+            # What was finite in double precision may overflow in single.
+            narrow.set_fastmath(wide.fastmath - {"ninf"})
             op.replace(Builder.before(op).add(narrow).results)
 
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Container, Iterator, Sequence
 from itertools import islice
 
-from loopwright.analysis.alias import MemoryModel, is_allocation
+from loopwright.analysis.alias import MemoryModel, is_allocation, is_variable
 from loopwright.analysis.elements import Element, Elements, PlainAccess, Touch
-from loopwright.dialects import affine, memref
+from loopwright.dialects import affine, memref, scf
 from loopwright.dialects.base import is_registered, is_speculatable
 from loopwright.dialects.control import Conditional
 from loopwright.dialects.loops import ForLoop
@@ -15,6 +15,7 @@ from loopwright.ir.builder import Builder
 from loopwright.ir.core import Block, Operation, Value
 from loopwright.ir.types import INDEX
 
+from .annotations import MODE
 from .hoist import MAX_ACCESSES, are_invariant
 from .nonempty import run_only_if_not_empty
 from .refusal import Refusal
@@ -178,10 +179,20 @@ def _safe_outside(loop: ForLoop, users: Users, elements: Elements) -> list[list[
     nearby = set(map(elements.of, _neighbours(loop)))
     safe, unsafe = list[list[PlainAccess]](), list[list[PlainAccess]]()
     for element, ops in users.items():
-        is_variable = not element.coordinates and is_allocation(element.buffer)
-        (safe if is_variable or element in nearby else unsafe).append(ops)
+        is_own = is_variable(element.buffer) and not _is_shared(element.buffer, loop)
+        (safe if is_own or element in nearby else unsafe).append(ops)
     pays = any(_writes(ops) or _is_subscript(ops[0]) for ops in unsafe)
     return safe + unsafe if pays and run_only_if_not_empty(loop, elements.facts) else safe
+
+
+def _is_shared(variable: Value, loop: ForLoop) -> bool:
+    """Whether other threads see it. Writing back an old value could then undo their work."""
+    return any(
+        isinstance(op, affine.Parallel | scf.Parallel | scf.Forall)
+        or MODE + "threads" in op.attributes
+        for op in loop.ancestors()
+        if not op.defines(variable)
+    )
 
 
 def _is_subscript(load: Operation) -> bool:
