@@ -30,7 +30,7 @@ from loopwright.ir.types import INDEX
 
 from .alias import MemoryModel
 from .domain import Domain, Parameters
-from .statement import Statement, Temporary
+from .statement import Access, Statement, Temporary
 
 
 class Outline(NamedTuple):
@@ -70,6 +70,10 @@ class Leaf:
         """The same instances, later by `delay` in the loop at `depth`."""
         times = (*self.times[:depth], self.times[depth] + delay, *self.times[depth + 1 :])
         return replace(self, times=times)
+
+    def is_intermediate(self, access: Access) -> bool:
+        """Whether it is to a value that one iteration hands from statement to statement."""
+        return isinstance(access.buffer, Temporary) and access.forms == self.times
 
     def iterator(self, depth: int) -> Value | None:
         """The iterator that moves, by one, with the loop at `depth`. A loop over tiles has none."""
@@ -135,6 +139,10 @@ def leaves(*nodes: Node) -> list[Leaf]:
 
 def loops(*nodes: Node) -> list[Loop]:
     return [node for node in walk(nodes) if isinstance(node, Loop)]
+
+
+def innermost_loops(*nodes: Node) -> list[Loop]:
+    return [loop for loop in loops(*nodes) if not loops(*loop.body)]
 
 
 def band(loop: Loop) -> list[Loop]:

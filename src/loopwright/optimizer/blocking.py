@@ -14,7 +14,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from loopwright.analysis.nest import Loop, leaves, loops, statements
+from loopwright.analysis.nest import Loop, innermost_loops, leaves, loops, statements
 from loopwright.analysis.statement import Load
 from loopwright.transforms.distribute import distribute
 from loopwright.transforms.index_sets import separate, trim
@@ -53,8 +53,8 @@ def _block(plan: Plan, group: Sequence[str], blocking: Blocking, top: int) -> bo
 
 def blockings_in(plan: Plan, loop: Loop) -> Iterator[Blocking]:
     """The best way to block each contraction inside a loop."""
-    inner = [each for each in loops(loop) if loops(each) == [each]]
-    return filter(None, (_best(plan, group) for each in inner for group in _groups(plan, each)))
+    groups = (group for inner in innermost_loops(loop) for group in _groups(plan, inner))
+    return filter(None, (_best(plan, group) for group in groups))
 
 
 def _best(plan: Plan, statements: Sequence[str], top: int = 0) -> Blocking | None:
@@ -85,7 +85,7 @@ class _Blocker:
         self.found = blocking.contraction
         # The loops still to be arranged, which are the innermost ones around the statements.
         self.band = list(range(self.found.top, len(self.found.group[0].times)))
-        self.tiled_reduction, self.tile_length, self.block_width = cache_tiles(blocking, plan.cpu)
+        self.tiles = cache_tiles(blocking, plan.cpu)
 
     def run(self) -> None:
         plan, found, blocking = self.plan, self.found, self.blocking
@@ -94,13 +94,13 @@ class _Blocker:
         is_blocked = self._isolate()
         names = self._names()
         free = [d for d in self.band if d not in (found.row, found.column, *found.reductions)]
-        outer_reductions = [depth for depth in found.reductions if depth < self.tiled_reduction]
+        outer_reductions = [depth for depth in found.reductions if depth < self.tiles.reduction]
         reusing = [depth for depth in free if found.reuses_columns(depth)]
         outside = [names[depth] for depth in free + outer_reductions if depth not in reusing]
         if not is_blocked and blocking.packs_columns:
-            self._cut(names, found.column, self.block_width, outside)
-        self._cut(names, self.tiled_reduction, self.tile_length, outside)
-        steps = [names[depth] for depth in found.reductions if depth >= self.tiled_reduction]
+            self._cut(names, found.column, self.tiles.width, outside)
+        self._cut(names, self.tiles.reduction, self.tiles.length, outside)
+        steps = [names[depth] for depth in found.reductions if depth >= self.tiles.reduction]
         panels = [names[depth] for depth in reusing]
         if found.row is not None:
             self._cut(names, found.row, blocking.rows, panels)
@@ -141,7 +141,7 @@ class _Blocker:
         it only within a block. Otherwise the temporary would grow as large as the whole result.
         """
         plan, found = self.plan, self.found
-        sizes = {found.column: self.block_width, found.row: PANELS_PER_BLOCK * self.blocking.rows}
+        sizes = {found.column: self.tiles.width, found.row: PANELS_PER_BLOCK * self.blocking.rows}
         is_blocked = False
         for depth in [depth for depth in self.band if depth not in found.reductions]:
             family = plan.family(self.statements, plan.path(self.statements[0])[self._top()])
@@ -172,8 +172,8 @@ class _Blocker:
             if leaf.statement.name not in self.statements
         ]
         is_shared = any(access.buffer in own for other in others for access in other.accesses)
-        if is_shared and found.row is None and depth == self.tiled_reduction:
-            plan.strip_mine(self._names()[depth], self.tile_length)
+        if is_shared and found.row is None and depth == self.tiles.reduction:
+            plan.strip_mine(self._names()[depth], self.tiles.length)
 
     def _is_one_block(self, sizes: dict[int | None, int]) -> bool:
         free = [depth for depth in self.band if depth not in self.found.reductions]
@@ -183,7 +183,8 @@ class _Blocker:
     def _pack(self, before: str, layout: Sequence[str], pad: bool = False) -> list[Loop]:
         """Returns the nests that copy."""
         known = {loop.name for loop in loops(*self.plan.nest.body)}
-        self.plan.apply(pack, before, list(layout), *[True] * pad)
+        options = [pad] if pad else []  # the schedule prints no default
+        self.plan.apply(pack, before, list(layout), *options)
         nest = self.plan.nest
         depth = nest.depth(nest.loop(before))
         return [

@@ -102,7 +102,7 @@ def _interleave(plan: Plan, outer: Loop, inner: Loop) -> None:
         plan.strip_mine(outer.name, CHAINS)
         plan.isolate(names, depth + 1)
         outer, inner = plan.path(names[0])[-2:]
-        plan.apply(skew, inner.name, outer.name, 1 - min(0, *filter(None, lags), 0))
+        plan.apply(skew, inner.name, outer.name, 1 - min([0, *filter(None, lags)]))
         plan.order([inner.name, outer.name])
         chains = CHAINS
     plan.apply(jam, outer.name, chains)

@@ -15,9 +15,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
 from math import prod
+from typing import NamedTuple
 
 from loopwright.analysis.nest import Leaf, Loop
-from loopwright.analysis.statement import Access, Apply, Temporary, variables
+from loopwright.analysis.statement import Access, Apply, variables
 from loopwright.targets.cpu import Cpu
 
 from . import cost
@@ -25,7 +26,6 @@ from .cost import Walk
 
 VECTORS_PER_ROW = (1, 2, 4, 8)  # LLVM splits a wide vector well only if it is a power of two
 MAX_ROWS = 12
-MIN_COLUMNS = 4  # fewer, such as a colour or a point, are better unrolled
 MIN_PANELS_TO_PACK = 3
 MIN_PANELS_PER_BLOCK = 6  # of columns: how often a panel of rows is used once it is in L1
 # Shares by which a tile is slower than its instructions suggest, as its loads miss the cache.
@@ -63,14 +63,13 @@ class Contraction:
     @property
     def block_bytes(self) -> int:
         """The size of one column operand, for one panel of rows."""
-        return prod(map(self.trips, (self.column, *self.reductions))) * cost.element_bytes(
-            self.group
-        )
+        elements = prod(map(self.trips, (self.column, *self.reductions)))
+        return elements * cost.element_bytes(self.group)
 
     def is_clipped(self, depth: int) -> bool:
         """Whether a short reduction is cut shorter at the ends of a loop, as a filter is."""
-        first, *inner = self.reductions
-        short = [first] * (self.trips(first) <= MAX_WINDOW) + inner
+        is_first_short = self.trips(self.reductions[0]) <= MAX_WINDOW
+        short = self.reductions if is_first_short else self.reductions[1:]
         return any(cost.bounds_depend(self.group[0], reduction, depth) for reduction in short)
 
     def reuses_columns(self, depth: int) -> bool:
@@ -89,6 +88,12 @@ class Blocking:
     columns: int
     cycles: float  # for each update of an element
     packs_columns: bool
+
+
+class CacheTiles(NamedTuple):
+    reduction: int  # the depth of the one that is cut into tiles
+    length: int  # of those tiles
+    width: int  # of a block of columns
 
 
 def best_blocking(
@@ -114,7 +119,7 @@ def _contractions(group: tuple[Leaf, ...], top: int) -> Iterator[Contraction]:
         (access.buffer, access.coordinates, access.is_write): access
         for leaf in group
         for access in leaf.statement.accesses
-        if not _is_intermediate(access, first)
+        if not first.is_intermediate(access)
     }
     writes = [access for access in accesses.values() if access.is_write]
     loads = [access for key, access in accesses.items() if (*key[:2], True) not in accesses]
@@ -128,7 +133,7 @@ def _contractions(group: tuple[Leaf, ...], top: int) -> Iterator[Contraction]:
         along = walks[column][writes[0]]
         if (
             row == column
-            or cost.trips(first, column) < MIN_COLUMNS
+            or cost.trips(first, column) < cost.MIN_LANES
             or along is Walk.JUMPS
             or any(walks[column][w] is not along for w in writes)
         ):
@@ -153,11 +158,6 @@ def _contractions(group: tuple[Leaf, ...], top: int) -> Iterator[Contraction]:
         )
 
 
-def _is_intermediate(access: Access, leaf: Leaf) -> bool:
-    """Whether the access is to a value that one iteration hands from statement to statement."""
-    return isinstance(access.buffer, Temporary) and access.forms == leaf.times
-
-
 def _operations_per_element(group: Sequence[Leaf], column: int, row: int | None) -> int:
     needed = {group[0].iterator(depth) for depth in (column, row) if depth is not None}
     return sum(
@@ -173,9 +173,7 @@ def _blockings(found: Contraction, cpu: Cpu) -> Iterator[Blocking]:
     lanes = cost.lanes(found.group, cpu)
     height, width = found.trips(found.row), found.trips(found.column)
     for rows, vectors in product(range(1, min(height, MAX_ROWS) + 1), VECTORS_PER_ROW):
-        held = rows * vectors * found.accumulators + len(found.row_loads) + 1
-        held += vectors * len(found.column_loads) * (rows > 1) + (found.operations > 2)
-        if held > cpu.vector_registers - (cpu.vector_registers > 16):
+        if not _fits_in_registers(found, rows, vectors, cpu):
             continue
         panels, spare_rows = divmod(height, rows)
         tiles = _tiles(found, found.column, vectors * lanes)
@@ -196,6 +194,16 @@ def _blockings(found: Contraction, cpu: Cpu) -> Iterator[Blocking]:
         yield Blocking(found, rows, vectors * lanes, cycles, packs)
 
 
+def _fits_in_registers(found: Contraction, rows: int, vectors: int, cpu: Cpu) -> bool:
+    accumulators = rows * vectors * found.accumulators
+    # With one row, a column operand is used once, straight from memory.
+    columns = vectors * len(found.column_loads) if rows > 1 else 0
+    intermediates = 2 if found.operations > 2 else 1
+    spare = 1 if cpu.vector_registers > 16 else 0  # where one can be spared
+    held = accumulators + columns + len(found.row_loads) + intermediates
+    return held + spare <= cpu.vector_registers
+
+
 def _tiles(found: Contraction, depth: int, size: int) -> float:
     """How many tiles cover a loop. With an unknown length, the last is half empty on average."""
     if cost.known_trips(found.group[0], depth) is None:
@@ -213,15 +221,15 @@ def _step_cycles(found: Contraction, rows: int, vectors: int, cpu: Cpu) -> float
     return max(arithmetic, loading, cpu.latency) + loading / 4
 
 
-def cache_tiles(blocking: Blocking, cpu: Cpu) -> tuple[int, int, int]:
-    """The reduction to cut into tiles, their length, and the width of a block of columns."""
+def cache_tiles(blocking: Blocking, cpu: Cpu) -> CacheTiles:
+    """A panel of rows gets a third of L1, and a block of columns half of L2."""
     found = blocking.contraction
     size = cost.element_bytes(found.group)
     steps = cpu.l1 // 3 // (size * blocking.rows * max(len(found.row_loads), 1))
     block = cpu.l2 // 2 // (size * max(len(found.column_loads), 1))
     if blocking.packs_columns:
         steps = min(steps, block // (MIN_PANELS_PER_BLOCK * blocking.columns))
-    unpacked = found.streamed_loads + found.column_loads * (not blocking.packs_columns)
+    unpacked = found.streamed_loads + (() if blocking.packs_columns else found.column_loads)
 
     # Inner reductions that fit in a panel stay whole. So do unknown ones, as most are short.
     inside = 1
@@ -235,12 +243,9 @@ def cache_tiles(blocking: Blocking, cpu: Cpu) -> tuple[int, int, int]:
         inside *= extent
     length = _balanced(cost.known_trips(found.group[0], depth), limit)
     panels = max(1, block // (length * inside * blocking.columns))
-    known = cost.known_trips(found.group[0], found.column)
-    return (
-        depth,
-        length,
-        blocking.columns * _balanced(known and -(-known // blocking.columns), panels),
-    )
+    columns = cost.known_trips(found.group[0], found.column)
+    all_panels = -(-columns // blocking.columns) if columns else None
+    return CacheTiles(depth, length, blocking.columns * _balanced(all_panels, panels))
 
 
 def _balanced(extent: int | None, limit: int) -> int:

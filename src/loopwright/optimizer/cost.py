@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Iterable, Mapping, Sequence, Set
 from enum import Enum
 from functools import lru_cache
 from math import prod
@@ -33,6 +33,7 @@ from loopwright.transforms.vectorize.lanes import MAX_STRIDE
 
 REMEMBERED = 256  # answers about leaves, which never change; all planners ask the same
 TYPICAL_EXTENT = 1000  # assumed of a loop whose bounds are known only at run time
+MIN_LANES = 4  # a shorter loop, such as one over colours, is not worth a vector
 CALL_CYCLES = 30  # of a libm function, or of an op that we know nothing about
 FORMULA_OPS = 20  # that stand for such a function under fast math
 
@@ -118,9 +119,20 @@ def trips(leaf: Leaf, depth: int) -> int:
     return -(-TYPICAL_EXTENT // tile.divisor) if isinstance(tile, Quotient) else TYPICAL_EXTENT
 
 
+def power_of_two(count: int) -> int:
+    """The least that holds so many. LLVM splits a vector of any other width badly."""
+    return 1 << (count - 1).bit_length()
+
+
 def instances(leaf: Leaf, depth: int) -> int:
     """How often a statement runs in the loops from `depth` inwards."""
     return prod(trips(leaf, level) for level in range(depth, len(leaf.times)))
+
+
+def deepest(group: Sequence[Leaf]) -> list[Leaf]:
+    """The statements in the most loops, which are taken to cost the most."""
+    depth = max((len(leaf.times) for leaf in group), default=0)
+    return [leaf for leaf in group if len(leaf.times) == depth]
 
 
 def bounds_depend(leaf: Leaf, inner: int, outer: int) -> bool:

@@ -78,7 +78,7 @@ def _movable(plan: Plan, group: Sequence[Leaf]) -> list[int]:
             or not all(leaf.iterator(depth) for leaf in group)
         ):
             break
-        if cost.trips(group[0], depth) >= 4 or not depths:
+        if cost.trips(group[0], depth) >= cost.MIN_LANES or not depths:
             depths.insert(0, depth)
     return depths
 
@@ -128,9 +128,8 @@ def speed_up_inner_loop(plan: Plan, name: str) -> None:
 
 def _vectorize(plan: Plan, loop: Loop, width: int) -> None:
     depth, parts = plan.nest.depth(loop), [loop.name]
-    if any(pivots(leaf, depth) for leaf in leaves(loop)) and any(
-        carried_dependences(plan.nest, loop)
-    ):
+    has_pivot = any(pivots(leaf, depth) for leaf in leaves(loop))
+    if has_pivot and any(carried_dependences(plan.nest, loop)):
         before = {each.name for each in plan.innermost_loops()}
         plan.apply(split_at_pivot, loop.name)
         parts = [each.name for each in plan.innermost_loops() if each.name not in before]
@@ -151,7 +150,6 @@ def _vector_width(plan: Plan, loop: Loop) -> int | None:
     if Walk.FORWARD not in walks and not count_totals(group, depth):
         return None
     trips, lanes = max(cost.trips(leaf, depth) for leaf in group), cost.lanes(group, plan.cpu)
-    if trips < 4 or lanes < 2 or not all(map(cost.has_vector_form, operations)):
+    if trips < cost.MIN_LANES or lanes < 2 or not all(map(cost.has_vector_form, operations)):
         return None
-    whole = 1 << (trips - 1).bit_length()
-    return min(whole, VECTORS_PER_ITERATION * lanes)
+    return min(cost.power_of_two(trips), VECTORS_PER_ITERATION * lanes)

@@ -7,7 +7,7 @@ from collections.abc import Container, Sequence
 from loopwright.analysis.alias import MemoryModel, is_variable
 from loopwright.analysis.dependence import carried_dependences
 from loopwright.analysis.forms import Forms
-from loopwright.analysis.nest import Loop, leaves, loops
+from loopwright.analysis.nest import Leaf, Loop, leaves, loops
 from loopwright.analysis.statement import Store
 from loopwright.dialects.base import MemoryAccess
 from loopwright.dialects.loops import ForLoop
@@ -27,12 +27,13 @@ from .cost import Walk
 from .plan import Plan
 
 
-def normalize(function: Operation, memory: MemoryModel) -> None:
+def normalize(function: Operation, memory: MemoryModel, *, is_circuit: bool = False) -> None:
     """What is done to a whole function, before its nests are read."""
     hoist_invariants(function)
     promote_variables(function, memory)
     widen_indices(function, memory)
-    delinearize(function)
+    if not is_circuit:  # a view of a RAM has constant strides
+        delinearize(function)
     hoist_invariants(function)
     recognize_min_max(function)
     narrow_floats(function)
@@ -57,21 +58,27 @@ def gather_scatters(plan: Plan) -> None:
     """`C[i + j] += ...` is a convolution like any other, once a loop counts its elements."""
     for loop in plan.innermost_loops():
         leaf, *others = leaves(loop)
-        store, path = leaf.statement.roots[0], plan.nest.path(leaf)
-        if others or not isinstance(store, Store) or not store.access.is_exact:
-            continue
-        places = [(each.buffer, each.coordinates) for each in leaf.statement.accesses]
-        own = store.access.buffer, store.access.coordinates
-        if [place for place in places if place[0] is own[0]] != [own, own]:
-            continue
-        pairs = []
-        for form in store.access.forms:
-            slopes = {depth: leaf.slope(form, depth) for depth in range(len(path))}
-            moving = [depth for depth, slope in slopes.items() if slope != 0]
-            pairs += [moving] * ([slopes[depth] for depth in moving] == [1, 1])
-        if pairs and len({depth for pair in pairs for depth in pair}) == 2 * len(pairs):
+        if not others and (pairs := _scattering_pairs(leaf)):
             with plan.attempt():
                 _gather(plan, leaf.statement.name, pairs)
+
+
+def _scattering_pairs(leaf: Leaf) -> list[list[int]]:
+    """If a statement updates `C[i + j]`, the depths of `i` and `j`, for each axis like that."""
+    store = leaf.statement.roots[0]
+    if not isinstance(store, Store) or not store.access.is_exact:
+        return []
+    own = store.access
+    places = [each.coordinates for each in leaf.statement.accesses if each.buffer is own.buffer]
+    if places != [own.coordinates] * 2:  # one load and the store
+        return []
+    pairs = []
+    for form in own.forms:
+        slopes = [leaf.slope(form, depth) for depth in range(len(leaf.times))]
+        if [slope for slope in slopes if slope != 0] == [1, 1]:
+            pairs.append([depth for depth, slope in enumerate(slopes) if slope])
+    are_apart = len({depth for pair in pairs for depth in pair}) == 2 * len(pairs)
+    return pairs if are_apart else []
 
 
 def _gather(plan: Plan, statement: str, pairs: list[list[int]]) -> None:

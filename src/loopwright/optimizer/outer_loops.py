@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from math import prod
 
 from loopwright.analysis.dependence import carried_dependences
-from loopwright.analysis.nest import Leaf, Loop, leaves, loops
+from loopwright.analysis.nest import Leaf, Loop, innermost_loops, leaves, loops
 from loopwright.analysis.statement import Access, Temporary
 from loopwright.targets.cpu import Cpu
 from loopwright.transforms.rewrites import unroll
@@ -45,26 +45,25 @@ def vectorize_around_sums(plan: Plan) -> None:
 def vectorize_rows(plan: Plan, outer: Loop) -> bool:
     """Returns whether `outer`, whose inner loops are chains along rows, now runs in lanes."""
     group, depth = leaves(outer), plan.nest.depth(outer)
-    lanes = max(cost.lanes(group, plan.cpu), MIN_ROWS)
+    lanes, rows = cost.lanes(group, plan.cpu), cost.trips(group[0], depth)
     streams = [
         (leaf, access) for leaf, access in _hot_accesses(outer) if _jumps(leaf, access, depth)
     ]
     if (
         _is_uniform(plan, outer)
-        and cost.lanes(group, plan.cpu) >= MIN_ROWS
-        and cost.trips(group[0], depth) >= MIN_ROWS
+        and min(lanes, rows) >= MIN_ROWS
         and all(_is_transposable(leaf, access, depth) for leaf, access in streams)
         and all(cost.trips(leaf, len(leaf.times) - 1) >= MIN_ROWS for leaf, _ in streams)
     ):
         with plan.attempt():
-            plan.apply(vectorize, outer.name, min(lanes, _whole(cost.trips(group[0], depth))))
+            plan.apply(vectorize, outer.name, min(lanes, cost.power_of_two(rows)))
             return True
     return False
 
 
 def _needs_lanes_from_outside(plan: Plan, inner: Loop) -> bool:
     depth = plan.nest.depth(inner)
-    is_short = all(cost.trips(leaf, depth) < 4 for leaf in leaves(inner))
+    is_short = all(cost.trips(leaf, depth) < cost.MIN_LANES for leaf in leaves(inner))
     return is_short or any(each.kind == "flow" for each in carried_dependences(plan.nest, inner))
 
 
@@ -76,7 +75,7 @@ def _is_uniform(plan: Plan, loop: Loop) -> bool:
         and not any(inner.mode or inner.rewrite for inner in loops(loop))
         and all(
             leaf.iterator(depth)
-            and cost.trips(leaf, depth) >= 4
+            and cost.trips(leaf, depth) >= cost.MIN_LANES
             and all(map(cost.has_vector_form, cost.operations(leaf)))
             and not any(
                 cost.bounds_depend(leaf, d, depth) for d in range(depth + 1, len(leaf.times))
@@ -107,16 +106,11 @@ def _hot_accesses(loop: Loop) -> list[tuple[Leaf, Access]]:
     """Those that move with the innermost loops, and so cannot be kept in registers."""
     return [
         (leaf, access)
-        for inner in loops(loop)
-        if loops(inner) == [inner]
+        for inner in innermost_loops(loop)
         for leaf in leaves(inner)
         for access, walk in cost.walks(leaf, len(leaf.times) - 1).items()
-        if walk is not Walk.STAYS and not _is_private(leaf, access)
+        if walk is not Walk.STAYS and not leaf.is_intermediate(access)
     ]
-
-
-def _is_private(leaf: Leaf, access: Access) -> bool:
-    return isinstance(access.buffer, Temporary) and access.forms == leaf.times
 
 
 def _lanes_are_neighbours(plan: Plan, loop: Loop) -> bool:
@@ -183,31 +177,40 @@ def _rows_wait(plan: Plan, found: Contraction) -> bool:
 
 
 def _vectorize(plan: Plan, loop: Loop) -> None:
-    group, depth, cpu = leaves(loop), plan.nest.depth(loop), plan.cpu
-    lanes, trips = cost.lanes(group, cpu), cost.trips(group[0], depth)
-    deepest = [leaf for leaf in group if len(leaf.times) == max(len(g.times) for g in group)]
-    # Past a point, spilling registers costs less than waiting for too few chains.
-    room = _whole(cpu.vector_registers // min(_live_values(deepest), MAX_VECTORS) + 1) // 2
-    parent = _jammable_parent(plan, loop)
-    if parent and _is_sliding_window(loop, deepest, depth) and _weights_fit(deepest[0], depth, cpu):
+    group, depth = leaves(loop), plan.nest.depth(loop)
+    deepest, parent = cost.deepest(group), _jammable_parent(plan, loop)
+    lanes, all_trips = cost.lanes(group, plan.cpu), cost.power_of_two(cost.trips(group[0], depth))
+    if (
+        parent
+        and _is_sliding_window(loop, deepest[0], depth)
+        and _weights_fit(deepest[0], depth, plan.cpu)
+    ):
         # Written out, the rows of a register tile are seen to load mostly the same vectors.
         with plan.attempt():
-            plan.apply(jam, parent.name, cpu.vector_registers // 4)
+            plan.apply(jam, parent.name, plan.cpu.vector_registers // 4)
             for inner in loops(*loop.body):
                 plan.apply(unroll, inner.name)
-            plan.apply(vectorize, loop.name, min(lanes, _whole(trips)))
+            plan.apply(vectorize, loop.name, min(lanes, all_trips))
             return
-    is_fixed = cost.known_trips(group[0], depth) and not any(
-        cost.bounds_depend(group[0], depth, outer) for outer in range(depth)
-    )
-    vectors = min(room, MAX_VECTORS if is_fixed else MAX_VECTORS // 2)  # the last may be half idle
-    width = min(vectors * lanes, _whole(trips))
+    room = lanes * _vectors_at_once(group, depth, plan.cpu)
+    width = min(room, all_trips)
     plan.apply(vectorize, loop.name, width)
     # If the loop is short, its neighbours fill the registers that are left.
-    rows = vectors * lanes // max(width, lanes)
+    rows = room // max(width, lanes)
     if parent and rows > 1 and cost.instances(deepest[0], depth + 1) > SHORT:
         with plan.attempt():
             plan.apply(jam, parent.name, rows)
+
+
+def _vectors_at_once(group: Sequence[Leaf], depth: int, cpu: Cpu) -> int:
+    """How many vectors of iterations the registers can hold, as a power of two."""
+    # Past a point, spilling registers costs less than waiting for too few chains.
+    fitting = cpu.vector_registers // min(_live_values(cost.deepest(group)), MAX_VECTORS)
+    is_fixed = cost.known_trips(group[0], depth) and not any(
+        cost.bounds_depend(group[0], depth, outer) for outer in range(depth)
+    )
+    most = MAX_VECTORS if is_fixed else MAX_VECTORS // 2  # the last may be half idle
+    return min(cost.power_of_two(fitting + 1) // 2, most)
 
 
 def _jammable_parent(plan: Plan, loop: Loop) -> Loop | None:
@@ -223,9 +226,8 @@ def _jammable_parent(plan: Plan, loop: Loop) -> Loop | None:
     return path[-1] if is_rectangle else None
 
 
-def _is_sliding_window(loop: Loop, deepest: Sequence[Leaf], depth: int) -> bool:
+def _is_sliding_window(loop: Loop, leaf: Leaf, depth: int) -> bool:
     """Whether the loops inside are few steps in all, and read what the next row reads as well."""
-    leaf = deepest[0]
     inner = range(depth + 1, len(leaf.times))
     return (
         len(loops(*loop.body)) == len(inner)
@@ -253,8 +255,3 @@ def _weights_fit(leaf: Leaf, depth: int, cpu: Cpu) -> bool:
 def _live_values(group: Sequence[Leaf]) -> int:
     """The carried values, and a guess at how many others are needed at once."""
     return len(group) + min(4, max(len(cost.operations(leaf)) for leaf in group))
-
-
-def _whole(count: int) -> int:
-    """The least power of two that holds so many."""
-    return 1 << (count - 1).bit_length()

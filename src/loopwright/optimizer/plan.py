@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 
-from loopwright.analysis.nest import Leaf, Loop, Nest, leaves, loops
+from loopwright.analysis.nest import Leaf, Loop, Nest, innermost_loops, leaves
 from loopwright.analysis.statement import Temporary
 from loopwright.targets.cpu import Cpu
 from loopwright.transforms.distribute import distribute, isolating_parts
@@ -52,7 +52,7 @@ class Plan:
         return self.nest.path(self.leaf(statement))
 
     def innermost_loops(self) -> list[Loop]:
-        return [loop for loop in loops(*self.nest.body) if loops(loop) == [loop]]
+        return innermost_loops(*self.nest.body)
 
     def is_in_lanes(self, node: Loop | Leaf) -> bool:
         return any(loop.mode and loop.mode.kind == "vector" for loop in self.nest.path(node))

@@ -9,7 +9,7 @@ from __future__ import annotations
 from math import isqrt
 
 from loopwright.analysis.dependence import dependences, local_dependences
-from loopwright.analysis.nest import Leaf, Loop, leaves
+from loopwright.analysis.nest import Leaf, Loop, band, leaves
 from loopwright.analysis.ownership import owned_elements
 from loopwright.transforms.index_sets import separate
 from loopwright.transforms.tile_elements import tile_elements
@@ -27,18 +27,14 @@ MIN_EXTENT = 64
 
 
 def block_recurrences(plan: Plan) -> None:
-    top = plan.nest.body[0]
-    while isinstance(top, Loop):
-        elements = owned_elements(top)
-        if elements and (sums := [leaf for leaf in elements if _is_recurrent_sum(plan, top, leaf)]):
-            deepest = [leaf for leaf in sums if len(leaf.times) == max(len(s.times) for s in sums)]
-            if sizes := _tile_sizes(plan, top, deepest):
-                with plan.attempt():
-                    _block(plan, top, [leaf.statement.name for leaf in reversed(deepest)], sizes)
-                return
-        if len(top.body) > 1:
+    root = plan.nest.body[0]
+    for top in band(root) if isinstance(root, Loop) else ():
+        sums = [leaf for leaf in owned_elements(top) or () if _is_recurrent_sum(plan, top, leaf)]
+        deepest = cost.deepest(sums)
+        if deepest and (sizes := _tile_sizes(plan, top, deepest[0])):
+            with plan.attempt():
+                _block(plan, top, [leaf.statement.name for leaf in reversed(deepest)], sizes)
             return
-        top = top.body[0]
 
 
 def _sum_level(plan: Plan, top: Loop, leaf: Leaf) -> int | None:
@@ -61,10 +57,8 @@ def _is_recurrent_sum(plan: Plan, top: Loop, leaf: Leaf) -> bool:
         return False
     # An elimination, which updates a whole matrix at each step, has its sum outermost.
     is_elimination = level < others[-1]
-    walks, written = (
-        cost.walks(leaf, level),
-        {a.buffer for a in leaf.statement.accesses if a.is_write},
-    )
+    walks = cost.walks(leaf, level)
+    written = {access.buffer for access in leaf.statement.accesses if access.is_write}
     incoming = dependences(plan.nest, leaves(top), [leaf])
     return any(
         each.kind == "flow"
@@ -74,9 +68,9 @@ def _is_recurrent_sum(plan: Plan, top: Loop, leaf: Leaf) -> bool:
     )
 
 
-def _tile_sizes(plan: Plan, top: Loop, sums: list[Leaf]) -> list[int] | None:
-    """For the axes along which the other loops around the sums run, if those are the last ones."""
-    leaf, elements = sums[0], owned_elements(top) or {}
+def _tile_sizes(plan: Plan, top: Loop, leaf: Leaf) -> list[int] | None:
+    """For the axes along which the other loops around a sum run, if those are the last ones."""
+    elements = owned_elements(top) or {}
     levels = _other_levels(plan, top, leaf)
     element = elements[leaf][-len(levels) :]
     if len(levels) > 2 or len(element) < len(levels):
@@ -89,6 +83,7 @@ def _tile_sizes(plan: Plan, top: Loop, sums: list[Leaf]) -> list[int] | None:
         return [CHAINS * directions[0]]
     summed = _sum_level(plan, top, leaf) or 0
     is_cut_twice = all(cost.bounds_depend(leaf, summed, level) for level in levels)
+    # Packing costs as 1 / rows, and the slow part as rows / extent, so the best grows as the root.
     rows = ROW_GROUP * max(2, isqrt(extent) // (12 if is_cut_twice else 5))
     return [rows * directions[0], COLUMNS * directions[1]]
 

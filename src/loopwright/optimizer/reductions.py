@@ -33,7 +33,7 @@ def vectorize_totals(plan: Plan, loop: Loop, can_interleave: Callable[[], bool])
         return False
     cpu, trips = plan.cpu, max(cost.trips(leaf, depth) for leaf in group)
     step = sum(cost.cycles(leaf, cpu) for leaf in group)
-    lanes = min(cost.lanes(group, cpu), 1 << (trips - 1).bit_length())
+    lanes = min(cost.lanes(group, cpu), cost.power_of_two(trips))
     interleaves = can_interleave()
     in_order = trips * (step if interleaves else max(step, cpu.latency))
     formulas = cost.formulas(group)

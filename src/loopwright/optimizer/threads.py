@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from math import ceil
+
 from loopwright.analysis.nest import Leaf, Loop, Node, leaves
 from loopwright.transforms.side_by_side import parallelize
 
@@ -29,7 +31,7 @@ def _share(plan: Plan, name: str, threads: int) -> bool:
         return False
     trips = max(cost.trips(leaf, depth) for leaf in leaves(loop))
     group = (loop.mode and loop.mode.width) or 1
-    chunk = group * -(-int(CHUNK_CYCLES * trips / cycles + 1) // group)
+    chunk = group * ceil(int(CHUNK_CYCLES * trips / cycles + 1) / group)  # whole vectors or jams
     is_ample = trips >= CHUNKS_PER_THREAD * threads * chunk
 
     def share_inside() -> bool:

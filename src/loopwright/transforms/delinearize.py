@@ -10,12 +10,9 @@ for i:                          V = A as rows of n
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import replace
 from itertools import accumulate
 from typing import NamedTuple
-
-import islpy as isl
 
 from loopwright.analysis.domain import MAX_PROOF_OPERATIONS, Facts, work_limit
 from loopwright.analysis.forms import Forms
@@ -31,7 +28,7 @@ from .annotations import planned_ops
 from .dead_code import remove_dead_code
 from .generation.indices import as_index
 from .unwrap import as_wrap
-from .versioning import Assumptions, affine_nest
+from .versioning import Assumptions, affine_nest, version_nests
 
 MAX_AXES = 5
 
@@ -50,10 +47,7 @@ def delinearize(function: Operation) -> None:
             values = {op.memref, *(v for part in split for form in part for v in form.values())}
             if nest := affine_nest(op, values, facts):
                 nests.setdefault(nest, {})[op] = split
-    for nest in reversed(function.walk()) if nests else ():
-        if nest in nests:
-            with suppress(isl.Error):  # the subscripts stay flat, and are right
-                _version(nest, nests[nest])
+    version_nests(function, nests, _version)
     if nests:
         remove_dead_code(function)
 
@@ -64,11 +58,8 @@ def _split_access(op: Access, forms: Forms) -> _Split | None:
     (index,) = op.indices
     wrap = index.op and as_wrap(index.op)  # it does not wrap if it lies in the view
     counters = {loop.iv for loop in op.ancestors() if isinstance(loop, ForLoop)}
-    rest, inner, extents = (
-        forms.of(wrap.written if wrap else index),
-        list[Linear](),
-        list[Linear](),
-    )
+    rest = forms.of(wrap.written if wrap else index)
+    inner, extents = list[Linear](), list[Linear]()
     while len(inner) < MAX_AXES and (found := next(_products(rest, counters, forms), None)):
         product, row, extent = found
         inner.insert(0, rest - Linear.of(product))

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from typing import TypeVar
 
 import islpy as isl
 
@@ -14,6 +16,8 @@ from loopwright.ir.linear import Constraint, Linear
 from .guard import branch_on, small_parameters
 
 FEW_ITERATIONS = 1 << 16
+
+Work = TypeVar("Work")
 
 
 def affine_nest(op: Operation, values: Iterable[Value], facts: Facts) -> Operation | None:
@@ -29,6 +33,16 @@ def affine_nest(op: Operation, values: Iterable[Value], facts: Facts) -> Operati
                 break
             nest = loop
     return nest
+
+
+def version_nests(
+    function: Operation, work: Mapping[Operation, Work], version: Callable[[Operation, Work], None]
+) -> None:
+    """The last first: a version replaces its nest's results, which the work on later ones names."""
+    for nest in reversed(function.walk()) if work else ():
+        if nest in work:
+            with suppress(isl.Error):  # too hard to prove: the nest stays as it is
+                version(nest, work[nest])
 
 
 class Assumptions(Facts):

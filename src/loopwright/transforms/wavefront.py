@@ -7,7 +7,6 @@ from functools import partial
 
 from loopwright.analysis.dependence import carried_dependences
 from loopwright.analysis.nest import Loop, Nest, Rewrite, leaves, loops
-from loopwright.analysis.statement import Temporary
 from loopwright.dialects import affine
 from loopwright.dialects.loops import ForLoop
 
@@ -15,7 +14,7 @@ from .refusal import Refusal, ScheduleError, carrying
 from .reorder import require_positive
 from .vectorize.wave import vectorize_wave
 
-MAX_LAG = 8
+MAX_LAG = 8  # columns; with more, the corners that run without vectors grow too large
 
 
 def wavefront(nest: Nest, loop: str, width: int) -> Nest:
@@ -57,16 +56,14 @@ def _least_lag(nest: Nest, outer: Loop, width: int, action: str) -> int:
 
 def _obstacle(nest: Nest, outer: Loop) -> str | None:
     inner, *others = outer.body
-    if others or not isinstance(inner, Loop) or loops(inner) != [inner]:
+    if others or not isinstance(inner, Loop) or loops(*inner.body):
         return "it must hold just one loop, which holds no other"
     if outer.mode or inner.mode or inner.rewrite:
         return "it has a step that writes it out already"
     group, depth = leaves(inner), nest.depth(outer)
     accesses = [(leaf, access) for leaf in group for access in leaf.statement.accesses]
     for leaf, write in accesses:
-        if not write.is_write or (
-            isinstance(write.buffer, Temporary) and write.forms == leaf.times
-        ):
+        if not write.is_write or leaf.is_intermediate(write):
             continue
         slopes = [[leaf.slope(form, d) for form in write.forms] for d in (depth, depth + 1)]
         if not write.is_exact or not _is_row_and_column(*slopes):

@@ -11,10 +11,7 @@ for w in range(n):                      x = weight[i]
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import NamedTuple
-
-import islpy as isl
 
 from loopwright.analysis.alias import MemoryModel
 from loopwright.analysis.domain import MAX_PROOF_OPERATIONS, Facts, work_limit
@@ -31,7 +28,7 @@ from .annotations import planned_ops
 from .generation.indices import as_index
 from .hoist import are_invariant, hoist_from_loop
 from .scalar_replace import forward_stores
-from .versioning import Assumptions, affine_nest
+from .versioning import Assumptions, affine_nest, version_nests
 
 MAX_DEPTH = 8  # of an expression that is widened
 LIMIT = 1 << 31
@@ -50,10 +47,7 @@ def widen_indices(function: Operation, memory: MemoryModel) -> None:
     for use in _uses(function, facts.forms):
         if nest := affine_nest(use.op, (v for form in use.forms for v in form.values()), facts):
             nests.setdefault(nest, []).append(use)
-    for nest in reversed(function.walk()) if nests else ():
-        if nest in nests:
-            with suppress(isl.Error):  # the arithmetic stays narrow, and is right
-                _version(nest, nests[nest])
+    version_nests(function, nests, _version)
 
 
 def loaded_by(value: Value) -> Operation | None:

@@ -139,7 +139,7 @@ def rows_to_columns(builder: Builder, rows: Sequence[Value], depth: int) -> list
         if len(pieces) == 1:
             return pieces[0]
         half = len(pieces) // 2
-        return _shuffle(builder, join(pieces[:half]), join(pieces[half:]), range(2 * half * depth))
+        return shuffle(builder, join(pieces[:half]), join(pieces[half:]), range(2 * half * depth))
 
     return _transpose_squares(builder, [join(rows[row::depth]) for row in range(depth)])
 
@@ -147,7 +147,7 @@ def rows_to_columns(builder: Builder, rows: Sequence[Value], depth: int) -> list
 def columns_to_rows(builder: Builder, columns: Sequence[Value]) -> list[Value]:
     depth, joined = len(columns), _transpose_squares(builder, columns)
     return [
-        _shuffle(builder, each, each, range(start, start + depth))
+        shuffle(builder, each, each, range(start, start + depth))
         for start in range(0, _width(columns[0]), depth)
         for each in joined
     ]
@@ -160,12 +160,12 @@ def _transpose_squares(builder: Builder, vectors: Sequence[Value]) -> list[Value
         lows = [lane - bit + width if lane & bit else lane for lane in range(width)]
         for i in (i for i in range(len(vectors)) if not i & bit):
             pair = result[i], result[i + bit]
-            result[i] = _shuffle(builder, *pair, lows)
-            result[i + bit] = _shuffle(builder, *pair, [lane + bit for lane in lows])
+            result[i] = shuffle(builder, *pair, lows)
+            result[i + bit] = shuffle(builder, *pair, [lane + bit for lane in lows])
     return result
 
 
-def _shuffle(builder: Builder, first: Value, second: Value, lanes: Sequence[int]) -> Value:
+def shuffle(builder: Builder, first: Value, second: Value, lanes: Sequence[int]) -> Value:
     return builder.add(vector.Shuffle.build(first, second, lanes)).result
 
 

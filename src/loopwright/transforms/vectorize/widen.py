@@ -17,7 +17,7 @@ from loopwright.ir.types import I1, INDEX, MemRefType, Type, VectorType
 
 from ..generation.indices import as_value
 from ..remainder import linear_bounds
-from .columns import Columns, columns_to_rows, rows_to_columns
+from .columns import Columns, columns_to_rows, rows_to_columns, shuffle
 from .lanes import MAX_STRIDE, Branch, Lanes, PlainAccess
 
 LANE_ABOVE = "loopwright.lane_above"  # an op that stands for its operand in the lane before
@@ -80,7 +80,7 @@ class Widener:
     def _widen(self, builder: Builder, op: Operation, mask: Value | None) -> Sequence[Value]:
         if op.name == LANE_ABOVE:
             (value,), picks = self._vectors(builder, op.operands[:1]), [0, *range(self.width - 1)]
-            return builder.add(vector.Shuffle.build(value, value, picks)).results
+            return [shuffle(builder, value, value, picks)]
         if isinstance(op, PlainAccess):
             if self.lanes.walk(op) == "slanted":
                 return self._lane_by_lane(builder, op)
@@ -208,27 +208,24 @@ class Widener:
         *row, first = map(self._at_first_lane, op.subscripts)
         start = [as_value(builder, form) for form in (*row, first - places[0])]
 
-        def below(type_: VectorType, end: Linear) -> Value:
-            return builder.add(vector.CreateMask.build(type_, [as_value(builder, end)])).result
-
-        def shuffle(first: Value, second: Value, picks: Sequence[int]) -> Value:
-            return builder.add(vector.Shuffle.build(first, second, picks)).result
+        def first_lanes(size: int, end: Linear) -> Value:
+            mask = vector.CreateMask.build(VectorType((size,), I1), [as_value(builder, end)])
+            return builder.add(mask).result
 
         if op.is_write:
+            (stored,) = self._vectors(builder, [op.stored])
+            off = arith.constant(builder, 0, self.vector_of(I1))
             picks = [places.index(at) if at in places else self.width for at in range(length)]
-            (stored,), off = (
-                self._vectors(builder, [op.stored]),
-                arith.constant(builder, 0, self.vector_of(I1)),
-            )
-            mask = shuffle(below(self.vector_of(I1), count), off, picks)
-            store = vector.MaskedStore.build(shuffle(stored, stored, picks), op.memref, start, mask)
-            builder.add(store).attributes = dict(op.attributes)
+            mask = shuffle(builder, first_lanes(self.width, count), off, picks)
+            spread = shuffle(builder, stored, stored, picks)
+            store = builder.add(vector.MaskedStore.build(spread, op.memref, start, mask))
+            store.attributes = dict(op.attributes)
             return ()
-        mask = below(VectorType((length,), I1), (count - 1) * gap + 1)
+        mask = first_lanes(length, (count - 1) * gap + 1)
         zeros = arith.constant(builder, 0, VectorType((length,), op.result.type))
         load = builder.add(vector.MaskedLoad.build(op.memref, start, mask, zeros))
         load.attributes = dict(op.attributes)
-        return [shuffle(load.result, load.result, places)]
+        return [shuffle(builder, load.result, load.result, places)]
 
     def _scattered(
         self, builder: Builder, op: PlainAccess, stored: Value | None, mask: Value | None
