@@ -120,7 +120,7 @@ def circuit(
 def _scheduled(specialization: Specialization) -> func.Func:
     """The function after the steps that its author chose, which take the optimizer's place."""
     prepared = specialization.prepared
-    module = prepared.input()
+    module = prepared.input(is_circuit=True)
     if prepared.recipe.steps:
         from loopwright.optimizer.driver import optimize
 

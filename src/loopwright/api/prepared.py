@@ -91,7 +91,7 @@ class Prepared:
 
     # The optimizer
 
-    def input(self) -> builtin.Module:
+    def input(self, *, is_circuit: bool = False) -> builtin.Module:
         """A new copy of the module, as the optimizer receives it."""
         module = _module_of(self.source).clone()
         if self.recipe.is_from_python:
@@ -105,7 +105,8 @@ class Prepared:
                 if self.recipe.optimize:  # it moves loads, so arguments must not overlap
                     for function, memory in memory_models(module, False).items():
                         widen_indices(function, memory)
-                        delinearize(function)
+                        if not is_circuit:  # a view of a RAM has constant strides
+                            delinearize(function)
                 unwrap_subscripts(module)
         return module
 

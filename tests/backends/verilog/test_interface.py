@@ -214,3 +214,17 @@ def test_a_circuit_follows_the_steps_of_its_function():
     tool("iverilog")
     swapped(a)
     np.testing.assert_array_equal(a, np.add.outer(range(2), range(30)))
+
+
+def test_a_flat_array_may_have_rows_whose_length_is_an_argument():
+    @lw.jit
+    def transpose(a, b, n, m):
+        for i in range(n):
+            for j in range(m):
+                b[j * n + i] = a[i * m + j]
+
+    a, b = np.arange(12), np.zeros(12, np.int64)
+    circuit = lw.circuit(transpose, a, b, 3, 4)
+    tool("iverilog")
+    circuit(a, b, 2, 6)
+    np.testing.assert_array_equal(b, a.reshape(2, 6).T.ravel())

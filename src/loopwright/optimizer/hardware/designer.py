@@ -57,7 +57,7 @@ def design_for_fpga(function: func.Func, memory: MemoryModel, fpga: Fpga) -> lis
     make_sequential(function)
     name_loops(function)
     mark_wrapping(function)
-    normalize(function, memory)
+    normalize(function, memory, is_circuit=True)
     limit_units(function, fpga)
     fpga = replace(fpga, library=within_budget(fpga.library, function))
     designer = _Designer(memory, fpga, _State(Banks(fpga.banks), 0))
