@@ -26,8 +26,14 @@ def is_allocation(value: Value) -> bool:
 
 
 def is_variable(value: Value) -> bool:
-    """Whether a memref is a local one with no axes, as a front end makes for a scalar."""
-    return is_allocation(value) and isinstance(value.type, MemRefType) and not value.type.shape
+    """Whether a memref is a local one with no axes, as a front end makes for a scalar.
+
+    Its accesses may leave their branches, so no branch may decide whether it is freed.
+    """
+    if not (is_allocation(value) and isinstance(value.type, MemRefType)) or value.type.shape:
+        return False
+    frees = (user for user in value.users if isinstance(user, memref.Dealloc))
+    return all(free.block is value.block for free in frees)
 
 
 def is_argument(value: Value) -> bool:
@@ -149,7 +155,7 @@ def is_local_variable(op: Operation) -> bool:
     assert isinstance(type_, MemRefType)
     plain = affine.Load | affine.Store | memref.Load | memref.Store
     return (
-        not type_.shape
+        is_variable(op.result)
         and isinstance(type_.element, ScalarType)
         and all(
             user.memref is op.result

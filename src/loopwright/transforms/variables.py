@@ -15,7 +15,7 @@ from .scalar_replace import carry_accumulators, forward_stores
 
 def promote_variables(function: Operation, memory: MemoryModel) -> None:
     """Loops carry them, and branches yield them."""
-    variables = {op.result for op in function.walk() if is_local_variable(op) and _stays_alive(op)}
+    variables = {op.result for op in function.walk() if is_local_variable(op)}
     if not variables:
         return
     for op in reversed(function.walk()):  # what leaves an inner op may then leave the next
@@ -25,12 +25,6 @@ def promote_variables(function: Operation, memory: MemoryModel) -> None:
             _yield_variables(op, variables)
     forward_stores(function, memory, only=variables)
     remove_dead_code(function)
-
-
-def _stays_alive(allocation: Operation) -> bool:
-    """Accesses leave their branches, so no branch may decide whether the variable is freed."""
-    frees = (user for user in allocation.result.users if isinstance(user, memref.Dealloc))
-    return all(free.block is allocation.block for free in frees)
 
 
 def _yield_variables(branch: scf.If, variables: set[Value]) -> None:
