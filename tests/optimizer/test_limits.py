@@ -7,8 +7,12 @@ import loopwright as lw
 from loopwright.analysis.alias import MemoryModel
 from loopwright.analysis.dependence import Distance, dependences
 from loopwright.analysis.extraction import extract
+from loopwright.cli.main import main
 from loopwright.dialects import affine, parse
 from loopwright.optimizer import driver
+from loopwright.optimizer.hardware import designer
+from loopwright.targets.fpga import Fpga
+from loopwright.targets.operators import read_library
 
 TYPE = "memref<?x?xi32>"
 
@@ -55,6 +59,13 @@ def test_loops_inside_a_slow_one_get_less_and_less_work(monkeypatch):
     assert allowances[:3] == [200_000, 100_000, 50_000]
 
 
+def test_no_circuit_is_designed_for_a_body_with_too_many_pairs(monkeypatch):
+    monkeypatch.setattr(designer, "MAX_PAIRS", 7)
+    module = parse(nest([("%i, %k", "%i, %j"), ("%j, %k", "%k, %j")]))
+    (remark,) = driver.optimize(module, driver.Options(fpga=Fpga(32, read_library(None))))
+    assert remark.message == "left this loop as it is: analysing the loop takes too long"
+
+
 X, Y = "(54 * %i + 48 * %j + 41 * %k)", "(7 * %i + 4 * %j + %k)"
 HARD = [
     (f"{X} mod 29 + {Y} mod 7, %i", f"{Y} mod 23 + {X} floordiv 29, %j"),
@@ -66,6 +77,23 @@ HARD = [
 @pytest.mark.parametrize("pair", HARD)
 def test_subscripts_with_many_remainders_do_not_hold_up_the_optimizer(pair):
     remarks_of_correct_code([pair])
+
+
+@pytest.mark.parametrize("pair", HARD)
+def test_nor_do_they_hold_up_copying(pair, tmp_path, capsys):
+    (tmp_path / "a").write_text(nest([pair]).replace("?x?", "400x400").replace("to %n", "to 5"))
+    assert (
+        main(
+            [
+                "opt",
+                str(tmp_path / "a"),
+                "--affine-data-copy-generate=generate-dma=false",
+                "--verify-results",
+            ]
+        )
+        == 0
+    )
+    assert "memref.alloc" in capsys.readouterr().out
 
 
 def test_distances_between_hard_subscripts_are_unknown():

@@ -26,7 +26,7 @@ from .box import Window, along, bounds, shortest_window
 from .dependence import elements
 from .domain import INPUT, OUTPUT, PARAMETER, SET, Domain, Facts
 from .elements import PlainAccess
-from .forms import Range
+from .forms import MAX_HARDNESS, Range, are_tractable, hardness
 from .statement import Access
 
 Box = tuple[Range, ...]
@@ -48,9 +48,13 @@ class Span:
         """From the outer variables to the elements that `op` may touch; and whether it does."""
         domain, depth = self.facts.domain(op.block), len(self.context.iterators)
         at = tuple(map(self.facts.forms.expand, op.subscripts))
+        forms = list(filter(None, at))
+        at = at if are_tractable(forms) else (None,) * len(at)
         reach = elements(domain, Access(op, op.is_write, op.memref, at, op.lanes))
         reach = reach.project_out(INPUT, depth, len(domain.iterators) - depth)
-        is_certain = None not in at and self._runs_throughout_domain(op)
+        # To prove that a hard quotient leaves no gaps could take minutes.
+        is_plain = None not in at and hardness(forms) < MAX_HARDNESS
+        is_certain = is_plain and self._runs_throughout_domain(op)
         for position in reversed(range(reach.dim(PARAMETER))):
             value = domain.parameters.values[reach.get_dim_name(PARAMETER, position) or ""]
             if not self.is_outer(value):  # computed here, so it could be anything

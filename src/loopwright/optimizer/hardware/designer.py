@@ -6,6 +6,7 @@ there only if its real schedule takes fewer cycles.
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Set
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
@@ -20,6 +21,7 @@ from loopwright.analysis.extraction import extract
 from loopwright.analysis.nest import loops
 from loopwright.analysis.queries import outermost_loops
 from loopwright.dialects import func
+from loopwright.dialects.base import MemoryAccess
 from loopwright.dialects.loops import ForLoop
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Operation, Value
@@ -47,6 +49,7 @@ from .shapes import AS_WRITTEN, Shape, is_kernel, kernels_in, reshape
 from .timing import Timer, runs
 
 MAX_ISL_OPERATIONS = 200_000_000  # for one nest, with all the designs that are tried for it
+MAX_PAIRS = 5000  # of a store and an access to its memory, in one innermost loop
 MAX_BUILDS = 4  # of one kernel, while the scheduler disappoints the model
 TOLERANCE = 1.1  # by which it may do so
 GAIN = 0.98  # a change must leave at most this share of the cycles, as they are an estimate
@@ -98,7 +101,8 @@ class _Designer:
     def design_nest(self, loop: ForLoop, before: float) -> list[Diagnostic]:
         settled, location = self.state, loop.location
         self.overread = safely_read(loop, self.memory)
-        for shape in self._best_shapes(loop):
+        is_tractable = _most_pairs(loop) <= MAX_PAIRS
+        for shape in self._best_shapes(loop) if is_tractable else ():
             self.state = settled
             with _bounded(), Trial(loop) as trial:
                 deeds = reshape(trial.scope, shape, self.memory, self.overread) or []
@@ -112,7 +116,7 @@ class _Designer:
                     details = [each for root in roots for each in done[root]]
                     return [remarks.on_nest(location, before, after, deeds), *details]
         self.state = replace(settled, cycles=settled.cycles + before)
-        return [remarks.left_alone(location, before)]
+        return [remarks.left_alone(location, before if is_tractable else None)]
 
     def _best_shapes(self, loop: ForLoop) -> list[Shape]:
         """The one that the model likes best, and the nest's own to fall back on."""
@@ -176,6 +180,17 @@ def _bounded() -> Iterator[None]:
     """A trial that is refused, or that takes isl too long, is simply given up."""
     with suppress(LoopwrightError, isl.Error), work_limit(MAX_ISL_OPERATIONS):
         yield
+
+
+def _most_pairs(root: ForLoop) -> int:
+    def pairs(loop: ForLoop) -> int:
+        accesses = [op for op in loop.walk() if isinstance(op, MemoryAccess)]
+        uses = Counter(op.memref for op in accesses)
+        return sum(uses[op.memref] for op in accesses if op.is_write)
+
+    return max(
+        pairs(op) for op in root.walk() if isinstance(op, ForLoop) and not outermost_loops(op)
+    )
 
 
 def _work(root: ForLoop) -> float:

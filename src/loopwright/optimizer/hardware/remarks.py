@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from loopwright.ir.core import Operation, Value
 from loopwright.ir.diagnostics import Diagnostic, Location
+from loopwright.transforms.limits import TOO_SLOW
 from loopwright.transforms.loopschedule.hardware import memory_name
 
 from .model import Design
@@ -18,8 +19,11 @@ def on_nest(
     return Diagnostic("remark", "\n  ".join([message, *dict.fromkeys(deeds)]), location)
 
 
-def left_alone(location: Location | None, cycles: float) -> Diagnostic:
-    cause = f"no design that is safe would take fewer than its {cycles:,.0f} cycles"
+def left_alone(location: Location | None, cycles: float | None) -> Diagnostic:
+    """With no `cycles`, no design was tried."""
+    cause = TOO_SLOW
+    if cycles is not None:
+        cause = f"no design that is safe would take fewer than its {cycles:,.0f} cycles"
     return Diagnostic("remark", f"left this loop as it is: {cause}", location)
 
 
