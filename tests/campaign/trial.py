@@ -31,7 +31,7 @@ MAX_STEPS, MAX_ATTEMPTS = 4, 8
 REWRITES = {
     "if-conversion": "transforms.if_conversion:_convert",
     "variables through branches": "transforms.variables:_move_ops",
-    "widened indices": "transforms.widen_indices:_as_index",
+    "widened indices": "transforms.widen_indices:_version",
     "conditional totals": "transforms.reduction_steps:_nothing",
     "vector loop": "transforms.vectorize.loop:widen_loop",
     "vector wave": "transforms.vectorize.wave:_keep_in_registers",
