@@ -187,6 +187,9 @@ class Values:
             left, right = right, left
         if self.mutates(0.1):
             return self.any_binary(left, right)
+        if left.type == "f32" and self.mutates(0.08):  # as C does, beside a double constant
+            wide = self.apply(verb, self.convert(left, "f64"), self.convert(right, "f64"))
+            return self.convert(wide, "f32")
         value = self.apply(verb, left, right)
         return self.any_unary(value) if self.mutates(0.04) else value
 

@@ -25,6 +25,7 @@ class Array:
     strides: tuple[int, ...] = ()  # negative for an axis that is stored backwards
     order: tuple[int, ...] = ()
     pitches: tuple[int, ...] = ()  # if it is flattened to one axis
+    row_length: Index | None = None  # the same, if only a run knows it
 
 
 def memref(extents, element, layout=""):
@@ -93,8 +94,10 @@ class Writer(Control):
         if rank > 1 and not any(each.terms for each in shape[1:]) and self.mutates(0.15):
             pitches = tuple(prod(max(e.constant, 0) for e in shape[a + 1 :]) for a in range(rank))
             shape = [shape[0] * pitches[0]]
-        name, type_ = self._storage(shape, element)
-        made = Array(name, type_, element, extents, halo, tuple(strides), tuple(order), pitches)
+        length = shape[1] if len(shape) == 2 and shape[1].terms and self.mutates(0.1) else None
+        name, type_ = (self._flat if length else self._storage)(shape, element)
+        layout = halo, tuple(strides), tuple(order), pitches, length
+        made = Array(name, type_, element, extents, *layout)
         self.arrays.append(made)
         return made
 
@@ -129,6 +132,11 @@ class Writer(Control):
         sizes = listed(self.index(each) if each.terms else max(each.constant, 0) for each in shape)
         box = f"[{listed(starts)}] [{sizes}] [{listed([1] * len(shape))}]"
         return self.define(f"memref.subview {whole}{box} : {whole.type} to {type_}", type_)
+
+    def _flat(self, shape, element):
+        whole, type_ = self.parameter(shape, element), f"memref<?x{element}>"
+        text = f"memref.collapse_shape {whole} [[0, 1]] : {whole.type} into {type_}"
+        return self.define(text, type_)
 
     def _reshaped(self, shape, element):
         """Two axes that are one in the argument, or one that is two."""
@@ -196,6 +204,12 @@ class Writer(Control):
             places.append((place + array.halo) * abs(stride))
         if array.pitches:
             places = [sum(map(Index.__mul__, places, array.pitches), Index())]
+        if array.row_length:
+            row, length, column = (
+                self.integer(each, self.index_type)
+                for each in (places[0], array.row_length, places[1])
+            )
+            places = [self.as_index(self.add(self.mul(row, length), column))]
         if self.is_affine(*places):
             return "affine", f"{array.name}[{listed(places)}] : {array.type}"
         return "memref", f"{array.name}[{listed(map(self.index, places))}] : {array.type}"
