@@ -222,3 +222,18 @@ def test_a_missing_simulator_is_named_in_one_line(tmp_path, monkeypatch, capsys)
     assert main(["run", DOT, "[1,2]", "[3,4]", "--on", "verilog"]) == 1
     (line,) = capsys.readouterr().err.splitlines()
     assert "no Verilog simulator" in line
+
+
+IN_A_CYCLE = """
+import gc
+from loopwright.backends.native import machine
+for _ in range(20):
+    code = machine.Optimized("define void @f() { ret void }", machine.host())
+    code.cycle = code
+    del code
+    gc.collect()
+"""
+
+
+def test_collecting_a_cycle_that_holds_an_llvm_module_does_not_crash():
+    assert subprocess.run([sys.executable, "-c", IN_A_CYCLE], check=False).returncode == 0

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import sys
+import weakref
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
@@ -46,7 +47,8 @@ class Optimized:
 
     def __init__(self, text: str, target: Target, level: int = 2) -> None:
         self._machine = _machine(target, level)
-        self._module = llvm.parse_assembly(text, llvm.create_context())
+        self._module = llvm.parse_assembly(text, context := llvm.create_context())
+        weakref.finalize(self, _close_in_order, self._module, context)
         self._module.triple = target.triple
         self._module.data_layout = str(self._machine.target_data)
         self._module.verify()
@@ -66,6 +68,12 @@ class Optimized:
     def object_code(self) -> bytes:
         with _selects_kept(self._machine.triple):
             return bytes(self._machine.emit_object(self._module))
+
+
+def _close_in_order(module: Any, context: Any) -> None:
+    """In a cycle, the collector may finalize the context first, which frees the module twice."""
+    module.close()
+    context.close()
 
 
 @contextmanager
