@@ -192,7 +192,8 @@ class Prepared:
         key, places = self.key(), artifact.Places(_module_of(self.source))
         if contents := cache.load(key):
             return artifact.decode(contents, places)
-        code = self.machine_code().object_code()
+        with collector_paused():  # the IR has many cycles, and nearly all of it stays alive
+            code = self.machine_code().object_code()
         built = artifact.Artifact(code, self._translation()[1], self.remarks)
         cache.store(key, artifact.encode(built, places))
         return built
