@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import combinations
 from typing import Any
 
@@ -68,7 +69,7 @@ class _JitCircuit(Circuit):
     def __call__(self, /, *arguments: Any, **keywords: Any) -> Any:
         kinds, parts, originals = crossing.take_apart(self.source.definition, arguments, keywords)
         if kinds != self.specialization.kinds:
-            message = "the arguments' types differ from those that the circuit was made for"
+            message = "the arguments' types differ from the circuit's, or their strides do"
             raise calling.ArgumentError(message, self.function.location)
         return self.specialization.run(parts, originals, self._enter)
 
@@ -125,5 +126,5 @@ def _scheduled(specialization: Specialization) -> func.Func:
         from loopwright.optimizer.driver import optimize
 
         with COMPILING:
-            optimize(module, prepared.options())
+            optimize(module, replace(prepared.options(), is_circuit=True))
     return calling.find_entry(module, f"@{prepared.source.symbol}")

@@ -64,6 +64,7 @@ class Options:
     # By the function's name. One that has no schedule is left to the optimizer.
     schedules: Mapping[str, Sequence[Step | Directive]] = field(default_factory=dict)
     fpga: Fpga | None = None  # if given, `optimize` designs for it instead of for a CPU
+    is_circuit: bool = False  # the schedules are for a function that becomes one
 
 
 def optimize(module: Operation, options: Options) -> list[Diagnostic]:
@@ -156,7 +157,7 @@ class _Compilation:
         name_loops(function)  # while they are as the user wrote them
         if self.options:
             steps = self.options.schedules.get(function.symbol, [Directive.OPTIMIZE])
-            normalize(function, self.memory)
+            normalize(function, self.memory, is_circuit=self.options.is_circuit)
         is_automatic = bool(steps) and steps[0] is Directive.OPTIMIZE
         if is_automatic or Directive.CLEAR_BOUNDARIES in steps:
             record.splits = clear_boundaries(function)

@@ -224,6 +224,7 @@ def test_a_flat_array_may_have_rows_whose_length_is_an_argument():
                 b[j * n + i] = a[i * m + j]
 
     a, b = np.arange(12), np.zeros(12, np.int64)
+    assert lw.circuit(transpose.unroll("j", 2), a, b, 3, 4).cost.cycles
     circuit = lw.circuit(transpose, a, b, 3, 4)
     tool("iverilog")
     circuit(a, b, 2, 6)
