@@ -62,9 +62,18 @@ class Shape:
         self.required = tuple(required)
         # What most ops have, and needs no further check.
         self._plain_properties = self.defaults if len(required) == len(self.defaults) else None
+        self._good_counts: set[tuple[int, ...]] = set()  # as a test of four ranges is slow
         self.kinds = {**required, **(optional or {})}
 
     def check(self, op: Operation) -> None:
+        counts = len(op.operands), len(op.results), len(op.regions), len(op.successors)
+        if counts not in self._good_counts:
+            self._check_counts(op)
+            self._good_counts.add(counts)
+        if op.properties != self._plain_properties:
+            self._check_properties(op)
+
+    def _check_counts(self, op: Operation) -> None:
         if len(op.operands) not in self.operands:
             raise op.error(_miscount("operand", self.operands, op.operands))
         if len(op.results) not in self.results:
@@ -73,8 +82,6 @@ class Shape:
             raise op.error(_miscount("region", self.regions, op.regions))
         if len(op.successors) not in self.successors:
             raise op.error(_miscount("successor", self.successors, op.successors))
-        if op.properties != self._plain_properties:
-            self._check_properties(op)
 
     def _check_properties(self, op: Operation) -> None:
         properties = op.properties

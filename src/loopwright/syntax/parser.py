@@ -190,7 +190,7 @@ class Parser(AttributeParser):
         self.skip_location()
 
     def _block_body(self, block: Block) -> None:
-        while self.token != "}" and self.token[:1] != "^":
+        while (token := self.token) != "}" and token[:1] != "^":
             block.insert(self._operation())
 
     def skip_location(self) -> None:

@@ -110,8 +110,8 @@ class Printer(AttributePrinter):
                 parts.append(outer[0] + self._label(block))
             if not terminator and ops and _is_implicit(ops[-1]):
                 ops.pop()
-            for op in ops:
-                parts += (self.newline, self.operation(op))
+            if ops:
+                parts += (self.newline, self.newline.join(map(self.operation, ops)))
         self.newline, self._default_dialect = outer
         return "".join([*parts, self.newline, "}"])
 

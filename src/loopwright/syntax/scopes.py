@@ -56,7 +56,7 @@ class ValueNames:
         if not text[1].isdigit():
             value.name = text[1:]
         self._visible[key] = (value, offset)
-        if key in self._awaited:
+        if self._awaited and key in self._awaited:
             stand_in, used_at = self._awaited.pop(key)
             self._arrived[stand_in] = self.use((key, used_at), stand_in.type)
 
