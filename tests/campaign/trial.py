@@ -200,8 +200,10 @@ class _Trial:
         try:
             hardware = Hardware(function, given, target(), optimize=self.case.threads > 1)
             assert hardware.verilog
-        except lw.CompileError:  # not every program can be a circuit
-            return
+        except lw.LoopwrightError as error:
+            if "there is no circuit for" in str(error):  # vectors, say, or libm
+                return
+            raise
         self.verdict.fired.add("circuit")
         actual = runners.simulated(hardware, arguments)
         self.compare(0, runners.interpreted(self.source, self.program.arguments(0)), actual)
