@@ -64,7 +64,9 @@ class Synthesis(NamedTuple):
 def synthesize(design: Design, progress: Callable[[str], object]) -> Synthesis:
     """Takes from seconds to many minutes. `progress` is told of each stage as it begins."""
     if not all(map(find_spec, _PROGRAMS)):
-        raise LoopwrightError("synthesis needs Yosys and nextpnr: pip install 'loopwright[synth]'")
+        raise LoopwrightError(
+            "synthesis needs Yosys and nextpnr: pip install '.[synth]' in a checkout"
+        )
     with tempfile.TemporaryDirectory(prefix="loopwright-") as name:
         folder = Path(name)
         (folder / "design.v").write_text(design.text)
