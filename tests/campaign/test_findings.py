@@ -1,9 +1,13 @@
 """What campaigns have found, each made small."""
 
+import subprocess
+
 import numpy as np
 import pytest
+from oracles import tool
 
 import loopwright as lw
+from loopwright.backends.verilog.netlist import first_of
 from loopwright.dialects import parse, verify
 
 
@@ -50,3 +54,15 @@ def test_a_mark_on_a_sum_that_cannot_be_written_out_is_refused_at_once(first, op
     function = getattr(lw.compile(text, optimize=False), first[0])(*first[1:])
     with pytest.raises(lw.ScheduleError, match=cause):
         function.vectorize_reduction("j", 4)
+
+
+def test_icarus_compiles_a_choice_among_hundreds_and_takes_the_first_that_holds(tmp_path):
+    chain = first_of([(f"x <= {n}", str(n)) for n in range(700)], "999")
+    shown = "".join(f'x = {x}; #1 $display("%0d", y);' for x in (0, 349, 350, 699, 700))
+    module = (
+        f"module m; integer x, y; always @* y = {chain}; initial begin #1 {shown} end endmodule"
+    )
+    (tmp_path / "m.v").write_text(module)
+    subprocess.run([tool("iverilog"), "m.v"], cwd=tmp_path, check=True)
+    printed = subprocess.check_output([tool("vvp"), "a.out"], cwd=tmp_path, text=True)
+    assert printed.split() == ["0", "349", "350", "699", "999"]

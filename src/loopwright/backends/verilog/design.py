@@ -20,7 +20,7 @@ from .cycles import count_cycles
 from .datapaths import Datapaths
 from .lower import lower
 from .memories import Memory
-from .netlist import COLUMNS, Netlist, Signal, literal
+from .netlist import COLUMNS, Netlist, Signal, first_of, literal
 from .plan import Datapath, Loop, datapaths_of, parts_of, plan
 from .rams import Rams
 from .ranges import Ranges, width_of
@@ -150,8 +150,8 @@ class Design:
         if checks:
             failed = netlist.wire(section, "failed", 1, f"busy & |{error}")
             stops, resets = f"({stops} | {failed})", f"rst | {failed}"
-            code = "".join(f"{fails} ? {literal(n, error.width)} : " for fails, n in checks)
-            section.load(error, code + no_error, f"~|{error}")
+            codes = [(fails, literal(n, error.width)) for fails, n in checks]
+            section.load(error, first_of(codes, no_error), f"~|{error}")
         for valid, _ in controller.states:
             section.load(valid, literal(0, valid.width), resets)
         section.load("busy", f"~rst & ({self._accepted} | busy & ~{stops})")

@@ -12,6 +12,7 @@ from .names import Names
 
 INDENT = "  "
 COLUMNS = 100
+MAX_CHAIN = 128  # of choices; Icarus cannot compile some 500 that are nested
 
 
 def literal(number: int, width: int, *, is_hex: bool = False) -> str:
@@ -35,7 +36,16 @@ def choice(options: Iterable[tuple[str, str]]) -> str:
     for condition, value in options:
         conditions.setdefault(value, []).append(condition)
     *others, last = sorted(conditions, key=lambda value: len(conditions[value]))
-    return "".join(f"{any_of(conditions[value])} ? {value} : " for value in others) + last
+    return first_of([(any_of(conditions[value]), value) for value in others], last)
+
+
+def first_of(options: Sequence[tuple[str, str]], otherwise: str) -> str:
+    """The value of the first (condition, value) that holds."""
+    if len(options) <= MAX_CHAIN:
+        return "".join(f"{condition} ? {value} : " for condition, value in options) + otherwise
+    early, late = options[: len(options) // 2], options[len(options) // 2 :]
+    is_early = any_of([f"({condition})" for condition, _ in early])
+    return f"{is_early} ? ({first_of(early[:-1], early[-1][1])}) : {first_of(late, otherwise)}"
 
 
 def any_of(conditions: Sequence[str]) -> str:
