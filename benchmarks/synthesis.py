@@ -26,17 +26,17 @@ func.func @dot(%x: memref<1024xi32>, %y: memref<1024xi32>) -> i32 {
 """
 
 FIR = """
-func.func @fir(%x: memref<1055xi16>, %h: memref<32xi16>, %y: memref<1024xi16>) {
-  %zero = arith.constant 0 : i16
+func.func @fir(%x: memref<1055xi32>, %h: memref<32xi32>, %y: memref<1024xi32>) {
+  %zero = arith.constant 0 : i32
   affine.for %i = 0 to 1024 {
-    %sum = affine.for %k = 0 to 32 iter_args(%partial = %zero) -> i16 {
-      %tap = affine.load %h[%k] : memref<32xi16>
-      %sample = affine.load %x[%i + %k] : memref<1055xi16>
-      %product = arith.muli %tap, %sample : i16
-      %next = arith.addi %partial, %product : i16
-      affine.yield %next : i16
+    %sum = affine.for %k = 0 to 32 iter_args(%partial = %zero) -> i32 {
+      %tap = affine.load %h[%k] : memref<32xi32>
+      %sample = affine.load %x[%i + %k] : memref<1055xi32>
+      %product = arith.muli %tap, %sample : i32
+      %next = arith.addi %partial, %product : i32
+      affine.yield %next : i32
     }
-    affine.store %sum, %y[%i] : memref<1024xi16>
+    affine.store %sum, %y[%i] : memref<1024xi32>
   }
   return
 }
