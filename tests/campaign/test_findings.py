@@ -66,3 +66,46 @@ def test_icarus_compiles_a_choice_among_hundreds_and_takes_the_first_that_holds(
     subprocess.run([tool("iverilog"), "m.v"], cwd=tmp_path, check=True)
     printed = subprocess.check_output([tool("vvp"), "a.out"], cwd=tmp_path, text=True)
     assert printed.split() == ["0", "349", "350", "699", "999"]
+
+
+def test_a_maximum_in_a_bound_is_not_opened_up_inside_a_quotient():
+    text = """
+    func.func @f(%A: memref<40xi64>, %m: index) {
+      %one = arith.constant 1 : i64
+      %s = affine.max affine_map<()[m] -> (0, m floordiv 4 * 4)>()[%m]
+      affine.for %i = affine_map<()[s, m] -> (s + (m - s) floordiv 6 * 6)>()[%s, %m] to %m {
+        affine.store %one, %A[%i] : memref<40xi64>
+      }
+      return
+    }"""
+    function = lw.compile(text, optimize=False).reverse("i")
+    for m in range(30):
+        a = np.zeros(40, np.int64)
+        function(a, m)
+        assert np.flatnonzero(a).tolist() == list(range(m // 4 * 4, m))
+
+
+REPEATED_OPERANDS = """
+func.func @f(%A: memref<9xi64>, %S: memref<1xi64>) {
+  affine.for %i = 0 to 9 {
+    %s = affine.load %S[0] : memref<1xi64>
+    %twice = arith.addi %s, %s : i64
+    affine.store %twice, %S[0] : memref<1xi64>
+    %a = affine.load %A[%i] : memref<9xi64>
+    %is_less = arith.cmpi slt, %a, %a : i64
+    %same = arith.select %is_less, %a, %a : i64
+    %t = affine.load %S[0] : memref<1xi64>
+    %sum = arith.addi %t, %same : i64
+    affine.store %sum, %S[0] : memref<1xi64>
+  }
+  return
+}"""
+
+
+def test_doubling_a_total_is_not_adding_a_term_to_it():
+    with pytest.raises(lw.ScheduleError):
+        lw.compile(REPEATED_OPERANDS, optimize=False).reverse("i")
+
+
+def test_an_operand_that_repeats_is_spelled_each_time():
+    assert "S[0] + S[0]" in str(lw.compile(REPEATED_OPERANDS, optimize=False).loops)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -42,7 +43,7 @@ def accumulation(statement: Statement) -> Accumulation | None:
     ]
     if not kind or len(reads) != 1:
         return None
-    uses = Counter(operand for node in statement.nodes for operand in operands_of(node))
+    uses = Counter(operand for node in statement.nodes for operand in _used_by(node))
     pending: list[Expression] = [total]
     while pending:
         node = pending.pop()
@@ -53,3 +54,8 @@ def accumulation(statement: Statement) -> Accumulation | None:
         if isinstance(node, Apply) and reorderable_kind(node.op) == kind:
             pending += node.operands
     return None
+
+
+def _used_by(node: Expression) -> Sequence[Expression]:
+    """An operand that is used twice is there twice: `s + s` adds no term to `s`."""
+    return node.as_written if isinstance(node, Apply) and not node.op.regions else operands_of(node)

@@ -254,7 +254,8 @@ class _Extractor:
             if isinstance(inner, MemoryAccess):
                 self._note_site(inner, scope, is_certain=False)
         operands = tuple(map(self._expression, op.inputs()))
-        node = Apply(op, operands, tuple(self.reader.accesses(op)))
+        places = tuple(map(op.inputs().index, op.operands))
+        node = Apply(op, operands, tuple(self.reader.accesses(op)), places)
         values = [Result(node, i) if len(op.results) > 1 else node for i in range(len(op.results))]
         hides_variable = any(value in self.scalars for value in op.inputs())
         hides_loops = not self.is_verbatim and holds_loops(op)  # the optimizer looks inside

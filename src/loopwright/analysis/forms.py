@@ -128,9 +128,11 @@ class Forms:
                 return list(found)
             if not (form := self.expand(pending.pop(0))):
                 return None
-            for term, scale in form.terms.items():
-                options = _options(term, kind) if scale > 0 and isinstance(term, Value) else None
-                if options and all(options):
+            for term in form.terms:
+                # The form must grow with the term, which a quotient of it might undo.
+                if not isinstance(term, Value) or (form.stride(term) or 0) <= 0:
+                    continue
+                if (options := _options(term, kind)) and all(options):
                     pending += [each and form.substitute({term: each}) for each in options]
                     break
             else:

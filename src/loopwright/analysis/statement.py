@@ -96,6 +96,12 @@ class Apply:
     op: Operation
     operands: tuple[Expression, ...]
     accesses: tuple[Access, ...] = ()  # made by the op itself or in its regions
+    places: tuple[int, ...] = ()  # where each of the op's own operands is among `operands`
+
+    @property
+    def as_written(self) -> Sequence[Expression]:
+        """One for each of the op's own operands, which may repeat, as in `x * x`."""
+        return [self.operands[place] for place in self.places] or self.operands
 
 
 @dataclass(frozen=True, eq=False)

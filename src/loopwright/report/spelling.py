@@ -177,7 +177,7 @@ def _extreme(kind: str, forms: Sequence[Linear]) -> str:
 def _spell(node: Expression, context: int, room: int) -> str:
     """In brackets, if it binds less tightly than its `context`."""
     while isinstance(node, Apply) and (place := _place_of_same(node.op)) is not None:
-        node = node.operands[place]
+        node = node.as_written[place]
     is_cut = room <= 0 and not isinstance(node, Value | Index)
     text, strength = ("...", ATOM) if is_cut else _spell_bare(node, room - 1)
     return f"({text})" if strength < context else text
@@ -209,28 +209,28 @@ def _application(node: Apply, room: int) -> tuple[str, int]:
     if isinstance(op, arith.Constant):
         return _number(op.result) or "constant", ATOM
     if isinstance(op, arith.Select):
-        test, first, second = (_spell(each, COMPARISON, room - 1) for each in node.operands)
+        test, first, second = (_spell(each, COMPARISON, room - 1) for each in node.as_written)
         return f"{first} if {test} else {second}", CHOICE
     if isinstance(op, scf.If):
         return _branch(node, room), CHOICE
     if op.name == "arith.negf":
-        return f"-{_spell(node.operands[0], ATOM, room)}", PRODUCT
+        return f"-{_spell(node.as_written[0], ATOM, room)}", PRODUCT
     mnemonic = spell_op(op)
     infix = OPERATORS.get(mnemonic)
     if isinstance(op, arith.CmpI | arith.CmpF) and op.predicate[-2:] in RELATIONS:
         infix = RELATIONS[op.predicate[-2:]], COMPARISON
-    if infix and len(node.operands) == 2:
-        (symbol, strength), (left, right) = infix, node.operands
+    if infix and len(node.as_written) == 2:
+        (symbol, strength), (left, right) = infix, node.as_written
         text = f"{_spell(left, strength, room)} {symbol} {_spell(right, strength + 1, room)}"
         return text, strength
-    return f"{mnemonic}({_listed(node.operands, room)})", ATOM
+    return f"{mnemonic}({_listed(node.as_written, room)})", ATOM
 
 
 def _branch(node: Apply, room: int) -> str:
     """A condition on data keeps its body whole, so we can only say what that writes."""
     buffers = dict.fromkeys(each.buffer for each in node.accesses if each.is_write)
     names = ", ".join(spell_value(each) for each in buffers if isinstance(each, Value))
-    test = _spell(node.operands[0], CHOICE, room)
+    test = _spell(node.as_written[0], CHOICE, room)
     return f"if {test}: write to {names}" if names else f"... if {test} else ..."
 
 
