@@ -109,3 +109,21 @@ def test_doubling_a_total_is_not_adding_a_term_to_it():
 
 def test_an_operand_that_repeats_is_spelled_each_time():
     assert "S[0] + S[0]" in str(lw.compile(REPEATED_OPERANDS, optimize=False).loops)
+
+
+@pytest.mark.parametrize("right", ["%key", "%zero"])
+def test_a_comparison_sees_a_sum_wrap_round(right):
+    text = f"""
+    func.func @f(%B: memref<600xi64>, %key: index) {{
+      %zero = arith.constant 0 : index
+      %one = arith.constant 1 : i64
+      affine.for %i = 0 to 600 {{
+        %sum = arith.addi %key, %i : index
+        %holds = arith.cmpi sge, %sum, {right} : index
+        scf.if %holds {{ affine.store %one, %B[%i] : memref<600xi64> }}
+      }}
+      return
+    }}"""
+    b = np.zeros(600, np.int64)
+    lw.compile(text, threads=1)(b, 2**63 - 100)
+    assert b.sum() == 100

@@ -156,10 +156,20 @@ class Forms:
     def _comparison(self, op: arith.CmpI) -> Constraint | None:
         if op.operands[0].type == I1 or WRAPS in op.attributes:
             return None
-        gap = self.of(op.operands[0]) - self.of(op.operands[1])
+        first, second = map(self.of, op.operands)
+        gap = first - second
+        # What cancels out is no parameter, so no guard would see that it makes a side wrap round.
+        if any(_may_be_large(value) and value not in gap.values() for value in first.values()):
+            return None
         forms = {"eq": gap, "sge": gap, "sgt": gap - 1, "sle": -gap, "slt": -gap - 1}
         form = forms.get(op.predicate)
         return Constraint(form, op.predicate == "eq") if form else None
+
+
+def _may_be_large(value: Value) -> bool:
+    loop = value.block and value.block.parent
+    is_counter = isinstance(loop, ForLoop) and value is loop.iv
+    return value.type in (INDEX, I64) and not (is_counter or isinstance(value.op, memref.Dim))
 
 
 def _is_linear_op(op: Operation) -> bool:

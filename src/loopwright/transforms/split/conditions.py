@@ -94,6 +94,8 @@ class Conditions:
             first and second and (stretch := self._compare(predicate, first.form - second.form))
         ):
             return "the induction variable is not compared with a loop-invariant value"
+        if {*first.form.values()} - {*(first.form - second.form).values()}:
+            return "both sides hold the same value, with which one of them may wrap round"
         return stretch._replace(needs=self._without_windows(first.needs + second.needs))
 
     def of_constraint(self, constraint: Constraint) -> Stretch | None:
